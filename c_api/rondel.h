@@ -1,0 +1,373 @@
+/* Rondel's C API: trace tensor code, compile it and run it. C99.
+ *
+ * Handles. Every object is a 64-bit handle. Zero is never valid, and a handle that was released is
+ * an RD_ERROR_CLOSED, never a crash. Tensors belong to the scope that made them and die with it,
+ * unless rd_keep hands them to the caller. Scopes, jits and programs belong to the caller.
+ *
+ * Errors. A function that takes a scope leaves its error there. The first error sticks: until
+ * rd_scope_take_error clears it, such functions do nothing and return zero or that error's code, so
+ * a whole model can be checked once, at its end. The other functions fill an rd_error, which may be
+ * NULL.
+ *
+ * Threads. A scope may move between threads, but only one uses it at a time. Every other handle may
+ * be used from any scope and any thread, at once. There is no thread-local state.
+ *
+ * Pointers are borrowed for the length of the call. A returned string belongs to the scope and lasts
+ * until that scope next returns a string, unless its function says that it is static.
+ *
+ * Compatibility. Enums only grow. A struct that starts with `size` only grows too: zero it, then
+ * set `size` to its sizeof.
+ *
+ * rondel_ops.h adds a typed inline function for each op.
+ */
+#ifndef RONDEL_H_
+#define RONDEL_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__) && !defined(SWIG)
+#define RD_API __attribute__((visibility("default")))
+#else
+#define RD_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Basic types ---- */
+
+#define RD_MAX_RANK 16
+#define RD_MAX_MESSAGE 1024
+
+typedef int64_t rd_handle;
+typedef rd_handle rd_scope;
+typedef rd_handle rd_tensor;
+typedef rd_handle rd_jit;
+typedef rd_handle rd_program;
+
+/* A size or an index. Any number from RD_MIN_LITERAL_DIM up stands for itself, and those below are
+ * handles of symbolic expressions, so {batch, 50} is a shape. */
+typedef int64_t rd_dim;
+#define RD_MIN_LITERAL_DIM (-4611686018427387904LL)
+
+/* Where a tensor lives. Zero is "cpu"; rd_device_parse gives the others. */
+typedef int64_t rd_device;
+
+typedef enum rd_code {
+  RD_OK = 0,
+  RD_ERROR_VALUE = 1,       /* a wrong shape, axis, number or file content */
+  RD_ERROR_TYPE = 2,        /* a wrong dtype, or a wrong kind of argument */
+  RD_ERROR_INDEX = 3,       /* an index out of range */
+  RD_ERROR_MEMORY = 4,      /* an allocation failed */
+  RD_ERROR_JIT = 5,         /* a capture that cannot be made */
+  RD_ERROR_CLOSED = 6,      /* a handle that is released or never existed */
+  RD_ERROR_IO = 7,          /* a file that cannot be read */
+  RD_ERROR_UNSUPPORTED = 8, /* a device or a CPU that this build cannot use */
+  RD_ERROR_INTERNAL = 9     /* a bug in Rondel */
+} rd_code;
+
+typedef struct rd_error {
+  int32_t code;                 /* an rd_code */
+  char message[RD_MAX_MESSAGE]; /* UTF-8, terminated */
+} rd_error;
+
+typedef enum rd_dtype {
+  RD_BOOL = 0,
+  RD_INT8 = 1,
+  RD_INT16 = 2,
+  RD_INT32 = 3,
+  RD_INT64 = 4,
+  RD_UINT8 = 5,
+  RD_UINT16 = 6,
+  RD_UINT32 = 7,
+  RD_UINT64 = 8,
+  RD_FLOAT16 = 9,
+  RD_BFLOAT16 = 10,
+  RD_FLOAT32 = 11,
+  RD_FLOAT64 = 12
+} rd_dtype;
+
+/* A dtype, a device and a shape. */
+typedef struct rd_spec {
+  int64_t dtype; /* an rd_dtype */
+  rd_device device;
+  int64_t rank;
+  rd_dim shape[RD_MAX_RANK];
+} rd_spec;
+
+/* The caller's memory, row-major with no gaps, in the machine's byte order. */
+typedef struct rd_array {
+  rd_spec spec; /* its dims are literal */
+  void* data;
+  int64_t bytes; /* how many there are at `data`; more than the shape needs is fine */
+} rd_array;
+
+/* ---- The library. Any thread may call these. ---- */
+
+/* Such as "0.1.0". Static. */
+RD_API const char* rd_version(void);
+
+/* Such as "float32", or NULL for a number that is no dtype. Static. */
+RD_API const char* rd_dtype_name(int64_t dtype);
+
+/* Bytes in one element, or 0 for a number that is no dtype. */
+RD_API int64_t rd_dtype_size(int64_t dtype);
+
+/* The limits of a dtype. The integer fields serve integers and the others floats. */
+typedef struct rd_dtype_limits {
+  int64_t min_integer;
+  uint64_t max_integer;
+  double max;
+  double epsilon;
+  double smallest_normal;
+} rd_dtype_limits;
+RD_API rd_code rd_dtype_get_limits(int64_t dtype, rd_dtype_limits* limits, rd_error* error);
+
+/* The dtype in which an op on tensors of dtypes `a` and `b` computes. */
+RD_API rd_code rd_dtype_promote(int64_t a, int64_t b, int64_t* result, rd_error* error);
+
+/* Reads a name such as "cpu" or "cpu:1". */
+RD_API rd_code rd_device_parse(const char* name, rd_device* device, rd_error* error);
+
+/* The name of a device, or NULL for a number that is no device. Static. */
+RD_API const char* rd_device_name(rd_device device);
+
+/* Sets how many threads run a kernel, the caller included. Zero picks one for each usable core. */
+RD_API rd_code rd_set_threads(int64_t count, rd_error* error);
+RD_API int64_t rd_get_threads(void);
+
+typedef enum rd_counter {
+  RD_COUNTER_COMPILES = 0,       /* graphs compiled */
+  RD_COUNTER_KERNELS = 1,        /* kernels run */
+  RD_COUNTER_OPS = 2,            /* arithmetic operations of those kernels */
+  RD_COUNTER_BYTES_MOVED = 3,    /* bytes of the buffers that they read and wrote */
+  RD_COUNTER_BYTES_LIVE = 4,     /* bytes now held in buffers and arenas */
+  RD_COUNTER_HANDLES_LIVE = 5,   /* handles not yet released */
+  RD_COUNTER_FALLBACK_COPIES = 6 /* partial writes that had to copy their destination first */
+} rd_counter;
+
+/* A process-wide counter, or -1 for a number that is no counter. */
+RD_API int64_t rd_counter_value(int64_t counter);
+
+/* Releases any handle that the caller owns, or a scope's tensor or bound dim early. Calls that are
+ * using the object finish first. Does nothing for a literal or an unbound dim. */
+RD_API rd_code rd_release(rd_handle handle);
+
+/* ---- Scopes ---- */
+
+/* Every handle made in the scope starts out kept: for languages that count references. */
+#define RD_SCOPE_KEEP_ALL 1
+
+/* Makes a scope, which the caller releases. Returns zero when memory has run out. */
+RD_API rd_scope rd_scope_create(int64_t flags);
+
+/* Clears the scope's error and returns it, or RD_OK. */
+RD_API rd_code rd_scope_take_error(rd_scope scope, rd_error* error);
+
+/* Hands a tensor or a bound dim from its scope to the caller, who releases it. A tensor that is kept
+ * during a capture is one of that capture's outputs. */
+RD_API rd_code rd_keep(rd_scope scope, rd_handle handle);
+
+/* The tensors that the scope's last rd_apply, rd_program_call or rd_load_safetensors made. Only the
+ * last of these gives them names. */
+RD_API int64_t rd_result_count(rd_scope scope);
+RD_API rd_tensor rd_result(rd_scope scope, int64_t index);
+RD_API const char* rd_result_name(rd_scope scope, int64_t index);
+
+/* ---- Symbolic dims ----
+ *
+ * Unbound dims last as long as the process, and equal ones have the same handle. A bound dim, and
+ * any expression that holds one, belongs to its scope like a tensor. */
+
+/* A named integer from `min` to `max`, both included, which compiled code takes at run time. */
+RD_API rd_code rd_dim_symbol(const char* name, int64_t min, int64_t max, rd_dim* dim,
+                             rd_error* error);
+
+/* The symbol with a value attached: an integer that changes with no new capture. */
+RD_API rd_code rd_dim_bind(rd_scope scope, rd_dim symbol, int64_t value, rd_dim* dim);
+
+typedef enum rd_dim_op {
+  RD_DIM_ADD = 0,
+  RD_DIM_SUBTRACT = 1,
+  RD_DIM_MULTIPLY = 2,
+  RD_DIM_FLOOR_DIVIDE = 3,
+  RD_DIM_REMAINDER = 4,
+  RD_DIM_MIN = 5,
+  RD_DIM_MAX = 6
+} rd_dim_op;
+RD_API rd_code rd_dim_apply(rd_scope scope, int64_t op, rd_dim a, rd_dim b, rd_dim* dim);
+
+/* Says whether `a == b` or `a < b` holds, which for unbound dims may depend on their values. */
+typedef enum rd_dim_relation { RD_DIM_EQUAL = 0, RD_DIM_LESS = 1 } rd_dim_relation;
+typedef enum rd_answer { RD_NO = 0, RD_YES = 1, RD_UNKNOWN = 2 } rd_answer;
+RD_API rd_code rd_dim_compare(rd_scope scope, int64_t relation, rd_dim a, rd_dim b,
+                              int64_t* answer);
+
+/* The number that a literal or a bound dim stands for. An unbound one is an RD_ERROR_JIT. */
+RD_API rd_code rd_dim_value(rd_scope scope, rd_dim dim, int64_t* value);
+
+/* Such as "batch + 1". */
+RD_API const char* rd_dim_text(rd_scope scope, rd_dim dim);
+
+/* ---- Tensors ---- */
+
+/* Copies the caller's memory into a new tensor on `array->spec.device`. */
+RD_API rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array);
+
+/* A tensor's dtype, device and shape, whose dims may be symbolic. Computes nothing. */
+RD_API rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec);
+
+/* Computes the tensor if it is pending, and copies its elements to `data` in row-major order. */
+RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes);
+
+/* Copies a DLTensor of DLPack 1.x, with any strides, into a new tensor. */
+RD_API rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor);
+
+/* A read-only DLManagedTensorVersioned that shares the tensor's current value. The caller calls its
+ * deleter. Later writes to the tensor do not change it. */
+RD_API void* rd_tensor_to_dlpack(rd_scope scope, rd_tensor tensor);
+
+/* Reads every tensor of a safetensors file into the scope's results. */
+RD_API rd_code rd_load_safetensors(rd_scope scope, const char* path);
+
+/* Restarts the process's random sequence. Inside a capture, each call does. */
+RD_API rd_code rd_manual_seed(rd_scope scope, uint64_t seed);
+
+/* ---- Ops ---- */
+
+typedef enum rd_value_kind {
+  RD_VALUE_NONE = 0,    /* an optional argument left out; in an index, a new axis */
+  RD_VALUE_TENSOR = 1,  /* `integer` is an rd_tensor */
+  RD_VALUE_BOOL = 2,    /* `integer` is 0 or 1 */
+  RD_VALUE_INT = 3,     /* `integer` is a number; dtypes, devices and choices go as their numbers */
+  RD_VALUE_UINT = 4,    /* `integer` holds the bits of a uint64_t */
+  RD_VALUE_FLOAT = 5,   /* `real` is a number */
+  RD_VALUE_DIM = 6,     /* `integer` is an rd_dim, literal or symbolic */
+  RD_VALUE_LIST = 7,    /* `integer` items follow, which may be lists themselves */
+  RD_VALUE_SLICE = 8,   /* three items follow: start, stop and step, each a number, dim or none */
+  RD_VALUE_ELLIPSIS = 9 /* in an index, all the axes that it does not name */
+} rd_value_kind;
+
+/* One word of an op's arguments. */
+typedef struct rd_value {
+  int64_t kind; /* an rd_value_kind */
+  union {
+    int64_t integer;
+    double real;
+  } as;
+} rd_value;
+
+/* The number of the op with this name, as rondel_ops.h lists them, or -1. */
+RD_API int64_t rd_op_find(const char* name);
+
+/* Records an op. `words` holds its arguments in the order of its signature; optional ones at the end
+ * may be left out. Returns its first result, or zero on an error or when it has none. An op that
+ * writes to a tensor, or realizes one, has no result. */
+RD_API rd_tensor rd_apply(rd_scope scope, int64_t op, const rd_value* words, int64_t word_count);
+
+/* ---- Captures ----
+ *
+ * The caller runs the body between a begin and an end. The handles made in between die at the end,
+ * but for the results and those that were kept. An end closes the capture even when it fails or the
+ * scope holds an error; so does an abort, which is for a body that cannot go on. Neither is needed
+ * after a begin that failed. */
+
+typedef struct rd_jit_options {
+  size_t size;
+  int64_t max_captures; /* programs kept, the least recently used going first; zero means 64 */
+  int64_t fullgraph;    /* if set, reading a value in the body is an RD_ERROR_JIT */
+} rd_jit_options;
+
+/* Makes the cache of one jitted function, which the caller releases. `options` may be NULL. */
+RD_API rd_jit rd_jit_create(const rd_jit_options* options, rd_error* error);
+
+/* Starts one call. The body works on the real `arguments`. Any other tensor that it reads counts as
+ * a weight: work on weights alone is done once, until they change. Inside another capture, the body
+ * becomes part of that one. */
+RD_API rd_code rd_jit_begin(rd_scope scope, rd_jit jit, const rd_tensor* arguments, int64_t count);
+
+/* Computes the results and the body's writes, with a cached program when one matches. The handles in
+ * `results` stay valid, and belong to the scope unless they were kept. */
+RD_API rd_code rd_jit_end(rd_scope scope, const rd_tensor* results, int64_t count);
+
+typedef enum rd_jit_stat {
+  RD_JIT_CAPTURES = 0, /* calls that compiled a program */
+  RD_JIT_REPLAYS = 1,  /* calls that found one */
+  RD_JIT_BODY_RUNS = 2
+} rd_jit_stat;
+RD_API rd_code rd_jit_get_stat(rd_jit jit, int64_t stat, int64_t* value, rd_error* error);
+
+typedef struct rd_compile_options {
+  size_t size;
+  const char* target; /* "x86-64-v3" or "x86-64-v4"; NULL is the best that this CPU runs */
+  int64_t interpret;  /* if set, the program runs on the slow reference interpreter */
+} rd_compile_options;
+
+/* Starts recording a program. Other tensors that the body reads or writes are read or written by
+ * each call, not now. `options` may be NULL. */
+RD_API rd_code rd_compile_begin(rd_scope scope, const rd_compile_options* options);
+
+/* Declares the next input or output. A NULL name gives input0, input1, ... or output0, ... */
+RD_API rd_tensor rd_compile_input(rd_scope scope, const char* name, const rd_spec* spec);
+RD_API rd_code rd_compile_output(rd_scope scope, const char* name, rd_tensor tensor);
+
+/* Compiles the recording into a program, which the caller releases. */
+RD_API rd_program rd_compile_end(rd_scope scope);
+
+/* Ends the innermost capture with no results. Writes that a jitted body made stand, as they would in
+ * plain code. The scope's error is left as it is. */
+RD_API rd_code rd_capture_abort(rd_scope scope);
+
+/* ---- Programs. Any number of threads may call one at once. ---- */
+
+/* Runs the program on the caller's memory. Each output needs `data` and `bytes`, must overlap no
+ * input and no other output, and has its spec filled in. */
+RD_API rd_code rd_program_run(rd_program program, const rd_array* inputs, int64_t input_count,
+                              rd_array* outputs, int64_t output_count, rd_error* error);
+
+/* Fills in the spec and the `bytes` that each output needs, from the inputs' specs. Runs nothing. */
+RD_API rd_code rd_program_size_outputs(rd_program program, const rd_array* inputs,
+                                       int64_t input_count, rd_array* outputs, int64_t output_count,
+                                       rd_error* error);
+
+typedef struct rd_memory {
+  size_t size;
+  int64_t weights; /* captured tensors, and what is prepared from them */
+  int64_t arena;   /* intermediates, for each concurrent call */
+  int64_t outputs;
+} rd_memory;
+
+/* The bytes that a call with inputs of these specs uses. Runs nothing. */
+RD_API rd_code rd_program_memory(rd_program program, const rd_array* inputs, int64_t input_count,
+                                 rd_memory* memory, rd_error* error);
+
+/* Runs the program on tensors, into the scope's results. Inside a capture it is inlined. */
+RD_API rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs,
+                               int64_t count);
+
+typedef enum rd_program_part {
+  RD_PROGRAM_INPUTS = 0,
+  RD_PROGRAM_OUTPUTS = 1,
+  RD_PROGRAM_KERNELS = 2 /* those that each call runs; only for rd_program_count */
+} rd_program_part;
+
+/* How many inputs, outputs or kernels there are; and the name and the spec of an input or output. */
+RD_API rd_code rd_program_count(rd_scope scope, rd_program program, int64_t part, int64_t* count);
+RD_API const char* rd_program_name(rd_scope scope, rd_program program, int64_t part, int64_t index);
+RD_API rd_code rd_program_spec(rd_scope scope, rd_program program, int64_t part, int64_t index,
+                               rd_spec* spec);
+
+/* The program's graph, as text. */
+RD_API const char* rd_program_text(rd_scope scope, rd_program program);
+
+/* The assembly of its kernels for a target, which this machine need not be able to run. NULL is the
+ * program's own target. */
+RD_API const char* rd_program_code(rd_scope scope, rd_program program, const char* target);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* RONDEL_H_ */

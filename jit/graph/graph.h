@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "jit/graph/node.h"
+
+namespace rondel {
+
+// A function from tensors to tensors. It shares no node with the tracer or another graph, holds no
+// kBuffer, and none of its symbols is bound.
+class Graph {
+ public:
+  struct Input {
+    Value parameter;
+    // It seldom changes, so work on weights alone is worth doing ahead of the calls.
+    bool is_weight = false;
+  };
+
+  struct Output {
+    Value value;
+    // The input that this output supersedes, whose memory it may take; or -1.
+    int replaces = -1;
+  };
+
+  Graph(std::vector<Input> inputs, std::vector<Output> outputs);
+
+  const std::vector<Input>& inputs() const { return inputs_; }
+  const std::vector<Output>& outputs() const { return outputs_; }
+  // The inputs, then all that the outputs need, in the order of creation. Indexed by Node::id.
+  const std::vector<Value>& nodes() const { return nodes_; }
+  int size() const { return static_cast<int>(nodes_.size()); }
+
+  // Gives the value that stands for a node in a new graph, from its operands there.
+  using Rule = absl::FunctionRef<Value(const Node& node, absl::Span<const Value> operands)>;
+  // Builds a new graph by applying `rule` to each node but the inputs, in order.
+  Graph Rewrite(Rule rule) const;
+
+  std::string ToString() const;
+
+ private:
+  std::vector<Input> inputs_;
+  std::vector<Output> outputs_;
+  std::vector<Value> nodes_;
+};
+
+// The operation with each of its dims passed through `change`.
+Operation MapDims(Operation operation, absl::FunctionRef<Dim(const Dim&)> change);
+
+}  // namespace rondel

@@ -1,0 +1,175 @@
+// The graph IR: a DAG of pure operations on whole tensors.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "jit/graph/scalar_op.h"
+#include "runtime/buffer.h"
+#include "runtime/shape.h"
+
+namespace rondel {
+
+// "Position" means an element's number in row-major order. Dims that an op needs to be equal may
+// differ in form, when the tracer has required their equality.
+enum class Opcode : uint8_t {
+  // Sources.
+  kParameter,      // An input of a graph, or a placeholder under compile.
+  kBuffer,         // A finished value. Only the tracer has these.
+  kConstant,       // Every element has the bits ints[0].
+  kDimValue,       // The int64 scalar dims[0].
+  kIota,           // Each int64 element is its own position.
+  kUninitialized,  // A base that scatters are about to fill.
+
+  // Views, which move no data once fused.
+  kReshape,
+  kPermute,    // Axis i is the operand's axis ints[i].
+  kBroadcast,  // By NumPy's rule.
+  kSlice,      // Index i of axis a reads dims[a] + i * ints[a], which is always in range.
+  kWindow,     // ints = {axis, step, dilation}. Index i of that axis and j of a new last axis read
+               // i * step + j * dilation.
+
+  // Element by element.
+  kMap,     // Applies scalar_op. Operands broadcast by NumPy's rule.
+  kCheck,   // (value, ok), of one shape: the int64 value. Where ok is false, an IndexError whose
+            // message is text, with "{}" standing for the value.
+  kPad,     // (x, scalar fill). Index i of axis a reads i - dims[a], or the fill if out of range.
+  kConcat,  // Along axis ints[0].
+  kGather,  // (x, indices). The axes of the int64 indices, all in range, replace axis ints[0].
+
+  // (base, positions, values): base with the values at these int64 positions, all in range. Values
+  // have the positions' shape. The last of equal positions wins; ints[0] is 1 if none are equal.
+  kScatter,
+
+  // These never see 16-bit floats. Their scalar_op is kAdd, kMul, kMax or kMin.
+  kReduce,         // Drops the axes ints, which are sorted.
+  kSegmentReduce,  // (x, starts, ends). Row i reduces x[starts[i]:ends[i]], which is in range.
+  kScan,           // Inclusive, along the last axis.
+
+  // For each row of int64 keys, the indices of as many smallest ones as the result's last axis
+  // holds, in ascending order of key, then of index.
+  kArgSort,
+
+  // These never see 16-bit floats or bools. Batch axes broadcast by NumPy's rule.
+  kMatMul,  // [..., m, k] and [..., k, n].
+  // [..., m, k] and [..., panels, k, width]: the columns in zero-padded panels. Made by lowering.
+  kPackedMatMul,
+  // [n, c, h, w] and [out, c / groups, kh, kw], with no padding.
+  // ints = {stride h, stride w, dilation h, dilation w, groups}.
+  kConv2d,
+  // (q [..., m, d], k [..., n, d], v [..., n, e], scalar scale, bias broadcastable to [..., m, n]):
+  // softmax(q @ k^T * scale + bias) @ v. A row whose scores are all -inf gives zeros.
+  kAttention,
+
+  // Its operand, which is computed into memory by a kernel that nothing else joins.
+  kBarrier,
+};
+
+const char* NameOf(Opcode opcode);
+
+constexpr bool IsSource(Opcode opcode) { return opcode <= Opcode::kUninitialized; }
+constexpr bool IsView(Opcode opcode) {
+  return opcode >= Opcode::kReshape && opcode <= Opcode::kWindow;
+}
+
+// Everything about a node but its operands.
+struct Operation {
+  friend bool operator==(const Operation&, const Operation&) = default;
+
+  Opcode opcode;
+  TensorType type;
+  ScalarOp scalar_op = ScalarOp::kAdd;
+  std::vector<int64_t> ints = {};
+  std::vector<Dim> dims = {};
+  std::string text = {};
+};
+
+class Node;
+
+// A reference to a node: one immutable tensor value.
+class Value {
+ public:
+  Value() = default;
+  Value(Operation operation, absl::Span<const Value> operands);
+  Value(TensorType type, BufferRef buffer);
+
+  Node* node() const { return node_.get(); }
+  Node* operator->() const { return node_.get(); }
+  explicit operator bool() const { return node_ != nullptr; }
+  int64_t use_count() const { return node_.use_count(); }
+
+  inline const TensorType& type() const;
+  DType dtype() const { return type().dtype; }
+  const Shape& shape() const { return type().shape; }
+  int rank() const { return type().rank(); }
+  // Negative axes count from the end.
+  const Dim& dim(int axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
+
+ private:
+  std::shared_ptr<Node> node_;
+};
+
+// What the tracer notes on a node. The trace lock guards it.
+struct TraceMarks {
+  // The serial of the buffer that this value, written to a tensor, takes the place of.
+  uint64_t replaces = 0;
+  // How many tensors hold it that a user has kept.
+  int32_t keepers = 0;
+  // It is the pending outcome of a write.
+  bool written = false;
+  // An earlier read computed it without storing it.
+  bool computed_before = false;
+  // Some thread is computing it now.
+  bool in_flight = false;
+  // It depends on a check that has not run.
+  bool may_fail = false;
+};
+
+class Node {
+ public:
+  Node(Operation operation, absl::Span<const Value> operands, BufferRef buffer);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  // The serial that the next node will exceed.
+  static uint64_t LastSerial();
+
+  const Operation& operation() const { return operation_; }
+  Opcode opcode() const { return operation_.opcode; }
+  const TensorType& type() const { return operation_.type; }
+  const std::vector<int64_t>& ints() const { return operation_.ints; }
+  const std::vector<Dim>& dims() const { return operation_.dims; }
+  absl::Span<const Value> operands() const { return operands_; }
+  const Value& operand(int i) const { return operands_[i]; }
+  const BufferRef& buffer() const { return buffer_; }
+
+  // Grows in order of creation, so operands always have smaller serials.
+  uint64_t serial() const { return serial_; }
+  // It, or something that it depends on, has more than kMaxElements.
+  bool oversized() const { return oversized_; }
+
+  // Turns the node into a kBuffer and lets go of its history. Because of this, code that sees the
+  // tracer's nodes without the trace lock may look at nothing but their types and serials.
+  void Finish(BufferRef buffer);
+
+  TraceMarks marks;
+  // Its place in the Graph that owns it.
+  int id = -1;
+
+ private:
+  void ReleaseOperands();
+
+  Operation operation_;
+  absl::InlinedVector<Value, 2> operands_;
+  BufferRef buffer_;
+  uint64_t serial_;
+  bool oversized_;
+};
+
+const TensorType& Value::type() const { return node_->type(); }
+
+}  // namespace rondel
