@@ -12,8 +12,8 @@
  * Threads. A scope may move between threads, but only one uses it at a time. Every other handle may
  * be used from any scope and any thread, at once. There is no thread-local state.
  *
- * Pointers are borrowed for the length of the call. A returned string belongs to the scope and lasts
- * until that scope next returns a string, unless its function says that it is static.
+ * Pointers are borrowed for the length of the call. A returned string belongs to the scope and
+ * lasts until that scope next returns a string, unless its function says that it is static.
  *
  * Compatibility. Enums only grow. A struct that starts with `size` only grows too: zero it, then
  * set `size` to its sizeof.
@@ -166,8 +166,8 @@ RD_API rd_scope rd_scope_create(int64_t flags);
 /* Clears the scope's error and returns it, or RD_OK. */
 RD_API rd_code rd_scope_take_error(rd_scope scope, rd_error* error);
 
-/* Hands a tensor or a bound dim from its scope to the caller, who releases it. A tensor that is kept
- * during a capture is one of that capture's outputs. */
+/* Hands a tensor or a bound dim from its scope to the caller, who releases it. A tensor that is
+ * kept during a capture is one of that capture's outputs. */
 RD_API rd_code rd_keep(rd_scope scope, rd_handle handle);
 
 /* The tensors that the scope's last rd_apply, rd_program_call or rd_load_safetensors made. Only the
@@ -262,9 +262,9 @@ typedef struct rd_value {
 /* The number of the op with this name, as rondel_ops.h lists them, or -1. */
 RD_API int64_t rd_op_find(const char* name);
 
-/* Records an op. `words` holds its arguments in the order of its signature; optional ones at the end
- * may be left out. Returns its first result, or zero on an error or when it has none. An op that
- * writes to a tensor, or realizes one, has no result. */
+/* Records an op. `words` holds its arguments in the order of its signature; optional ones at the
+ * end may be left out. Returns its first result, or zero on an error or when it has none. An op
+ * that writes to a tensor, or realizes one, has no result. */
 RD_API rd_tensor rd_apply(rd_scope scope, int64_t op, const rd_value* words, int64_t word_count);
 
 /* ---- Captures ----
@@ -288,8 +288,8 @@ RD_API rd_jit rd_jit_create(const rd_jit_options* options, rd_error* error);
  * becomes part of that one. */
 RD_API rd_code rd_jit_begin(rd_scope scope, rd_jit jit, const rd_tensor* arguments, int64_t count);
 
-/* Computes the results and the body's writes, with a cached program when one matches. The handles in
- * `results` stay valid, and belong to the scope unless they were kept. */
+/* Computes the results and the body's writes, with a cached program when one matches. The handles
+ * in `results` stay valid, and belong to the scope unless they were kept. */
 RD_API rd_code rd_jit_end(rd_scope scope, const rd_tensor* results, int64_t count);
 
 typedef enum rd_jit_stat {
@@ -316,8 +316,8 @@ RD_API rd_code rd_compile_output(rd_scope scope, const char* name, rd_tensor ten
 /* Compiles the recording into a program, which the caller releases. */
 RD_API rd_program rd_compile_end(rd_scope scope);
 
-/* Ends the innermost capture with no results. Writes that a jitted body made stand, as they would in
- * plain code. The scope's error is left as it is. */
+/* Ends the innermost capture with no results. Writes that a jitted body made stand, as they would
+ * in plain code. The scope's error is left as it is. */
 RD_API rd_code rd_capture_abort(rd_scope scope);
 
 /* ---- Programs. Any number of threads may call one at once. ---- */
@@ -327,7 +327,8 @@ RD_API rd_code rd_capture_abort(rd_scope scope);
 RD_API rd_code rd_program_run(rd_program program, const rd_array* inputs, int64_t input_count,
                               rd_array* outputs, int64_t output_count, rd_error* error);
 
-/* Fills in the spec and the `bytes` that each output needs, from the inputs' specs. Runs nothing. */
+/* Fills in the spec and the `bytes` that each output needs, from the inputs' specs. Runs nothing.
+ */
 RD_API rd_code rd_program_size_outputs(rd_program program, const rd_array* inputs,
                                        int64_t input_count, rd_array* outputs, int64_t output_count,
                                        rd_error* error);
@@ -353,7 +354,8 @@ typedef enum rd_program_part {
   RD_PROGRAM_KERNELS = 2 /* those that each call runs; only for rd_program_count */
 } rd_program_part;
 
-/* How many inputs, outputs or kernels there are; and the name and the spec of an input or output. */
+/* How many inputs, outputs or kernels there are; and the name and the spec of an input or output.
+ */
 RD_API rd_code rd_program_count(rd_scope scope, rd_program program, int64_t part, int64_t* count);
 RD_API const char* rd_program_name(rd_scope scope, rd_program program, int64_t part, int64_t index);
 RD_API rd_code rd_program_spec(rd_scope scope, rd_program program, int64_t part, int64_t index,

@@ -11,7 +11,8 @@ absl::StatusOr<Device> ParseDevice(absl::string_view name) {
   if (name == "cpu" || name == "cpu:0") return Device::kCpu;
   if (name == "cpu:1") return Device::kCpu1;
   if (name == "cuda" || absl::StartsWith(name, "cuda:")) {
-    return UnsupportedError("device '", name, "' is not available: this build has no CUDA back end");
+    return UnsupportedError("device '", name,
+                            "' is not available: this build has no CUDA back end");
   }
   return ValueError("unknown device '", name, "': expected cpu or cpu:1");
 }

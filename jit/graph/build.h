@@ -54,7 +54,8 @@ Value Select(const Value& condition, const Value& if_true, const Value& if_false
 Value Cast(const Value& x, DType dtype);
 Value Bitcast(const Value& x, DType dtype);
 Value Check(const Value& value, const Value& ok, std::string message);
-Value Pad(const Value& x, const Value& fill, std::vector<Dim> before, const std::vector<Dim>& after);
+Value Pad(const Value& x, const Value& fill, std::vector<Dim> before,
+          const std::vector<Dim>& after);
 Value Concat(absl::Span<const Value> pieces, int axis);
 Value Gather(const Value& x, const Value& indices, int axis);
 // Broadcasts the values to the positions' shape.

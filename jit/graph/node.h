@@ -1,6 +1,7 @@
 // The graph IR: a DAG of pure operations on whole tensors.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -124,8 +125,6 @@ struct TraceMarks {
   bool computed_before = false;
   // Some thread is computing it now.
   bool in_flight = false;
-  // It depends on a check that has not run.
-  bool may_fail = false;
 };
 
 class Node {
@@ -151,6 +150,8 @@ class Node {
   uint64_t serial() const { return serial_; }
   // It, or something that it depends on, has more than kMaxElements.
   bool oversized() const { return oversized_; }
+  // It was made from a check that had not yet run.
+  bool may_fail() const { return may_fail_.load(std::memory_order_relaxed); }
 
   // Turns the node into a kBuffer and lets go of its history. Because of this, code that sees the
   // tracer's nodes without the trace lock may look at nothing but their types and serials.
@@ -168,6 +169,7 @@ class Node {
   BufferRef buffer_;
   uint64_t serial_;
   bool oversized_;
+  std::atomic<bool> may_fail_;
 };
 
 const TensorType& Value::type() const { return node_->type(); }

@@ -1,0 +1,69 @@
+#include "jit/graph/node.h"
+
+#include <array>
+#include <atomic>
+#include <utility>
+
+namespace rondel {
+namespace {
+
+std::atomic<uint64_t> last_serial;
+
+}  // namespace
+
+const char* NameOf(Opcode opcode) {
+  static constexpr auto kNames = std::to_array({
+      "parameter",      "buffer",  "constant",  "dim_value", "iota",          "uninitialized",
+      "reshape",        "permute", "broadcast", "slice",     "window",        "map",
+      "check",          "pad",     "concat",    "gather",    "scatter",       "reduce",
+      "segment_reduce", "scan",    "argsort",   "matmul",    "packed_matmul", "conv2d",
+      "attention",      "barrier",
+  });
+  static_assert(kNames.size() == static_cast<int>(Opcode::kBarrier) + 1);
+  return kNames[static_cast<int>(opcode)];
+}
+
+Value::Value(Operation operation, absl::Span<const Value> operands)
+    : node_(std::make_shared<Node>(std::move(operation), operands, nullptr)) {}
+
+Value::Value(TensorType type, BufferRef buffer)
+    : node_(std::make_shared<Node>(Operation{Opcode::kBuffer, std::move(type)},
+                                   absl::Span<const Value>(), std::move(buffer))) {}
+
+Node::Node(Operation operation, absl::Span<const Value> operands, BufferRef buffer)
+    : operation_(std::move(operation)),
+      operands_(operands.begin(), operands.end()),
+      buffer_(std::move(buffer)),
+      serial_(last_serial.fetch_add(1, std::memory_order_relaxed) + 1),
+      oversized_(IsOversized(operation_.type.shape)),
+      may_fail_(operation_.opcode == Opcode::kCheck) {
+  for (const Value& operand : operands) {
+    oversized_ = oversized_ || operand->oversized_;
+    if (operand->may_fail()) may_fail_.store(true, std::memory_order_relaxed);
+  }
+}
+
+Node::~Node() { ReleaseOperands(); }
+
+uint64_t Node::LastSerial() { return last_serial.load(std::memory_order_relaxed); }
+
+void Node::Finish(BufferRef buffer) {
+  operation_.opcode = Opcode::kBuffer;
+  buffer_ = std::move(buffer);
+  may_fail_.store(false, std::memory_order_relaxed);
+  ReleaseOperands();
+}
+
+// Takes a long chain apart in a loop, where destructors alone would overflow the stack.
+void Node::ReleaseOperands() {
+  absl::InlinedVector<Value, 2> doomed = std::exchange(operands_, {});
+  while (!doomed.empty()) {
+    const Value last = std::move(doomed.back());
+    doomed.pop_back();
+    if (last.use_count() > 1) continue;
+    for (Value& operand : last->operands_) doomed.push_back(std::move(operand));
+    last->operands_.clear();
+  }
+}
+
+}  // namespace rondel
