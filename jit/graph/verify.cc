@@ -1,0 +1,391 @@
+#include "jit/graph/verify.h"
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "runtime/errors.h"
+
+#define RD_REQUIRE(condition, ...)                       \
+  do {                                                   \
+    if (!(condition)) return InternalError(__VA_ARGS__); \
+  } while (false)
+
+namespace rondel {
+namespace {
+
+using Types = absl::Span<const TensorType>;
+using Dims = absl::Span<const Dim>;
+
+bool MayBeEqual(const Dim& a, const Dim& b) {
+  return a == b || !(ProvablyLess(a, b) || ProvablyLess(b, a));
+}
+
+bool MayBeEqual(Dims a, Dims b) {
+  return std::ranges::equal(a, b, [](const Dim& x, const Dim& y) { return MayBeEqual(x, y); });
+}
+
+bool MayBroadcast(Dims from, Dims to) {
+  return from.size() <= to.size() &&
+         std::ranges::equal(from, to.last(from.size()),
+                            [](const Dim& x, const Dim& y) { return x == 1 || MayBeEqual(x, y); });
+}
+
+bool MayBeEmpty(Dims shape) {
+  return !std::ranges::all_of(shape, [](const Dim& dim) { return ProvablyLess(0, dim); });
+}
+
+bool MayBeInRange(const Dim& index, const Dim& extent) {
+  return !ProvablyLess(index, 0) && !ProvablyLessEqual(extent, index);
+}
+
+bool IsAxis(int64_t axis, const TensorType& x) { return axis >= 0 && axis < x.rank(); }
+
+Dims Leading(const TensorType& x, int dropped) { return Dims(x.shape).first(x.rank() - dropped); }
+const Dim& FromEnd(const TensorType& x, int axis) { return x.shape[x.rank() - axis]; }
+
+absl::Status ExpectCounts(const Operation& op, Types x, size_t operands, size_t ints = 0,
+                          size_t dims = 0) {
+  RD_REQUIRE(x.size() == operands, "needs ", operands, " operands");
+  RD_REQUIRE(op.ints.size() == ints, "needs ", ints, " ints, not ", op.ints.size());
+  RD_REQUIRE(op.dims.size() == dims, "needs ", dims, " dims, not ", op.dims.size());
+  return absl::OkStatus();
+}
+
+absl::Status Expect(const char* role, const TensorType& actual, const TensorType& expected) {
+  RD_REQUIRE(actual.dtype == expected.dtype && MayBeEqual(actual.shape, expected.shape), role,
+             " should be ", expected.ToString());
+  return absl::OkStatus();
+}
+
+absl::Status ExpectResult(const Operation& op, DType dtype, Shape shape) {
+  return Expect("the result", op.type, {dtype, std::move(shape)});
+}
+
+absl::StatusOr<Shape> BroadcastTogether(absl::Span<const Dims> shapes) {
+  Shape result;
+  for (const Dims shape : shapes) {
+    if (shape.size() > result.size())
+      result.insert(result.begin(), shape.size() - result.size(), 1);
+    for (size_t i = 0; i < shape.size(); ++i) {
+      Dim& dim = result[result.size() - shape.size() + i];
+      if (dim == 1) dim = shape[i];
+      RD_REQUIRE(shape[i] == 1 || MayBeEqual(dim, shape[i]), "the operands do not broadcast");
+    }
+  }
+  return result;
+}
+
+absl::Status VerifyConstant(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, 0, 1));
+  const DType dtype = op.type.dtype;
+  const uint64_t largest =
+      MaxInteger(dtype == DType::kBool ? dtype : UnsignedOfSize(SizeOf(dtype)));
+  RD_REQUIRE(static_cast<uint64_t>(op.ints[0]) <= largest, "the bits do not fit the dtype");
+  return absl::OkStatus();
+}
+
+absl::Status VerifyView(const Operation& op, Types operands) {
+  RD_REQUIRE(operands.size() == 1, "needs 1 operand");
+  const TensorType& x = operands[0];
+  const Shape& result = op.type.shape;
+  Shape expected = result;
+  if (op.opcode == Opcode::kReshape) {
+    RD_RETURN_IF_ERROR(ExpectCounts(op, operands, 1));
+    RD_REQUIRE(MayBeEqual(ElementCount(x.shape), ElementCount(result)),
+               "the element count changes");
+  } else if (op.opcode == Opcode::kBroadcast) {
+    RD_RETURN_IF_ERROR(ExpectCounts(op, operands, 1));
+    RD_REQUIRE(MayBroadcast(x.shape, result), "the operand does not broadcast to the result");
+  } else if (op.opcode == Opcode::kPermute) {
+    RD_RETURN_IF_ERROR(ExpectCounts(op, operands, 1, x.rank()));
+    expected.clear();
+    for (const int64_t axis : op.ints) {
+      RD_REQUIRE(IsAxis(axis, x) && std::ranges::count(op.ints, axis) == 1,
+                 "the axes are not a permutation");
+      expected.push_back(x.shape[axis]);
+    }
+  } else if (op.opcode == Opcode::kSlice) {
+    RD_RETURN_IF_ERROR(ExpectCounts(op, operands, 1, x.rank(), x.rank()));
+    RD_REQUIRE(op.type.rank() == x.rank(), "the rank changes");
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const Dim last = op.dims[axis] + (result[axis] - 1) * op.ints[axis];
+      const Dim& extent = x.shape[axis];
+      RD_REQUIRE(
+          (MayBeInRange(op.dims[axis], extent) && MayBeInRange(last, extent)) || MayBeEmpty(result),
+          "axis ", axis, " reads out of range");
+    }
+  } else {
+    RD_RETURN_IF_ERROR(ExpectCounts(op, operands, 1, 3));
+    const int64_t axis = op.ints[0];
+    RD_REQUIRE(IsAxis(axis, x), "there is no axis ", axis);
+    RD_REQUIRE(op.ints[1] > 0 && op.ints[2] > 0, "the step and the dilation must be positive");
+    RD_REQUIRE(op.type.rank() == x.rank() + 1, "the rank must grow by 1");
+    const Dim last = (result[axis] - 1) * op.ints[1] + (result.back() - 1) * op.ints[2];
+    RD_REQUIRE(MayBeInRange(last, x.shape[axis]) || MayBeEmpty(result), "it reads out of range");
+    expected = x.shape;
+    expected[axis] = result[axis];
+    expected.push_back(result.back());
+  }
+  return ExpectResult(op, x.dtype, std::move(expected));
+}
+
+absl::Status VerifyMap(const Operation& op, Types x) {
+  const ScalarOp scalar_op = op.scalar_op;
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, ArityOf(scalar_op)));
+  const DType dtype = x.back().dtype;
+  RD_REQUIRE(Accepts(scalar_op, dtype), NameOf(scalar_op), " does not take ", NameOf(dtype));
+  std::vector<Dims> shapes;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const DType wanted = scalar_op == ScalarOp::kSelect && i == 0 ? DType::kBool : dtype;
+    RD_REQUIRE(x[i].dtype == wanted, "operand ", i, " should be ", NameOf(wanted));
+    shapes.push_back(x[i].shape);
+  }
+  DType result = IsComparison(scalar_op) ? DType::kBool : dtype;
+  if (scalar_op == ScalarOp::kCast || scalar_op == ScalarOp::kBitcast) result = op.type.dtype;
+  if (scalar_op == ScalarOp::kBitcast) {
+    RD_REQUIRE(result != DType::kBool && SizeOf(result) == SizeOf(dtype),
+               "a bitcast must give a number of the same size");
+  }
+  RD_ASSIGN_OR_RETURN(Shape shape, BroadcastTogether(shapes));
+  return ExpectResult(op, result, std::move(shape));
+}
+
+absl::Status VerifyPad(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, 2, 0, op.type.rank()));
+  RD_REQUIRE(x[0].rank() == op.type.rank(), "the rank changes");
+  RD_RETURN_IF_ERROR(Expect("the fill", x[1], {x[0].dtype, {}}));
+  return ExpectResult(op, x[0].dtype, op.type.shape);
+}
+
+absl::Status VerifyConcat(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, std::max<size_t>(x.size(), 1), 1));
+  const int64_t axis = op.ints[0];
+  RD_REQUIRE(IsAxis(axis, op.type), "there is no axis ", axis);
+  TensorType expected = op.type;
+  Dim total = 0;
+  for (const TensorType& piece : x) {
+    RD_REQUIRE(piece.rank() == op.type.rank(), "the rank changes");
+    expected.shape[axis] = piece.shape[axis];
+    RD_RETURN_IF_ERROR(Expect("a piece", piece, expected));
+    total = total + piece.shape[axis];
+  }
+  expected.shape[axis] = total;
+  return Expect("the result", op.type, expected);
+}
+
+absl::Status VerifyGather(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, 2, 1));
+  const int64_t axis = op.ints[0];
+  RD_REQUIRE(IsAxis(axis, x[0]), "there is no axis ", axis);
+  RD_RETURN_IF_ERROR(Expect("the indices", x[1], {DType::kInt64, x[1].shape}));
+  Shape shape = x[0].shape;
+  shape.insert(shape.erase(shape.begin() + axis), x[1].shape.begin(), x[1].shape.end());
+  return ExpectResult(op, x[0].dtype, std::move(shape));
+}
+
+absl::Status VerifyScatter(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, 3, 1));
+  RD_REQUIRE(op.ints[0] == 0 || op.ints[0] == 1, "the flag must be 0 or 1");
+  RD_RETURN_IF_ERROR(Expect("the positions", x[1], {DType::kInt64, x[1].shape}));
+  RD_RETURN_IF_ERROR(Expect("the values", x[2], {x[0].dtype, x[1].shape}));
+  return Expect("the result", op.type, x[0]);
+}
+
+absl::Status VerifyReduction(const Operation& op, Types x) {
+  using enum ScalarOp;
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, op.opcode == Opcode::kSegmentReduce ? 3 : 1,
+                                  op.opcode == Opcode::kReduce ? op.ints.size() : 0));
+  const ScalarOp combine = op.scalar_op;
+  const DType dtype = x[0].dtype;
+  RD_REQUIRE((combine == kAdd || combine == kMul || combine == kMax || combine == kMin) &&
+                 Accepts(combine, dtype) && !IsHalf(dtype),
+             NameOf(combine), " cannot reduce ", NameOf(dtype));
+  RD_REQUIRE(op.opcode == Opcode::kReduce || x[0].rank() > 0, "needs an axis");
+  Shape shape = x[0].shape;
+  if (op.opcode == Opcode::kSegmentReduce) {
+    shape[0] = ElementCount(x[1].shape);
+    RD_RETURN_IF_ERROR(Expect("the starts", x[1], {DType::kInt64, {shape[0]}}));
+    RD_RETURN_IF_ERROR(Expect("the ends", x[2], x[1]));
+  }
+  RD_REQUIRE(std::ranges::adjacent_find(op.ints, std::greater_equal()) == op.ints.end(),
+             "the axes must increase");
+  for (auto axis = op.ints.rbegin(); axis != op.ints.rend(); ++axis) {
+    RD_REQUIRE(IsAxis(*axis, x[0]), "there is no axis ", *axis);
+    shape.erase(shape.begin() + *axis);
+  }
+  return ExpectResult(op, dtype, std::move(shape));
+}
+
+absl::Status VerifyArgSort(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, 1));
+  RD_REQUIRE(x[0].rank() > 0 && op.type.rank() > 0, "needs an axis");
+  RD_RETURN_IF_ERROR(Expect("the keys", x[0], {DType::kInt64, x[0].shape}));
+  Shape shape = x[0].shape;
+  RD_REQUIRE(!ProvablyLess(shape.back(), op.type.shape.back()), "there are too few keys");
+  shape.back() = op.type.shape.back();
+  return ExpectResult(op, DType::kInt64, std::move(shape));
+}
+
+absl::Status VerifyFactors(const Operation& op, Types x, size_t operands, size_t ints = 0) {
+  RD_RETURN_IF_ERROR(ExpectCounts(op, x, operands, ints));
+  const DType dtype = op.type.dtype;
+  RD_REQUIRE(dtype != DType::kBool && !IsHalf(dtype), "it does not take ", NameOf(dtype));
+  for (const TensorType& factor : x) RD_REQUIRE(factor.dtype == dtype, "the dtypes differ");
+  return absl::OkStatus();
+}
+
+absl::Status VerifyMatMul(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(VerifyFactors(op, x, 2));
+  const bool packed = op.opcode == Opcode::kPackedMatMul;
+  const int block_rank = packed ? 3 : 2;
+  RD_REQUIRE(x[0].rank() >= 2 && x[1].rank() >= block_rank && op.type.rank() >= 2,
+             "there are too few axes");
+  RD_REQUIRE(MayBeEqual(FromEnd(x[0], 1), FromEnd(x[1], 2)), "the inner dims differ");
+  Dim columns = FromEnd(x[1], 1);
+  if (packed) {
+    RD_REQUIRE(!ProvablyLess(FromEnd(x[1], 3) * columns, FromEnd(op.type, 1)),
+               "the panels hold too few columns");
+    columns = FromEnd(op.type, 1);
+  }
+  RD_ASSIGN_OR_RETURN(Shape shape,
+                      BroadcastTogether({Leading(x[0], 2), Leading(x[1], block_rank)}));
+  shape.insert(shape.end(), {FromEnd(x[0], 2), columns});
+  return ExpectResult(op, x[0].dtype, std::move(shape));
+}
+
+absl::Status VerifyConv2d(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(VerifyFactors(op, x, 2, 5));
+  RD_REQUIRE(x[0].rank() == 4 && x[1].rank() == 4 && op.type.rank() == 4, "needs rank 4");
+  RD_REQUIRE(std::ranges::min(op.ints) > 0, "the strides, dilations and groups must be positive");
+  const Shape& image = x[0].shape;
+  const Shape& weight = x[1].shape;
+  const Shape& result = op.type.shape;
+  const int64_t groups = op.ints[4];
+  RD_REQUIRE(MayBeEqual(image[1], weight[1] * groups) && MayBeEqual(Mod(weight[0], groups), 0),
+             "the channels do not form ", groups, " groups");
+  for (const int axis : {2, 3}) {
+    const Dim last = (result[axis] - 1) * op.ints[axis - 2] + (weight[axis] - 1) * op.ints[axis];
+    RD_REQUIRE(MayBeInRange(last, image[axis]) || MayBeEmpty(result) || MayBeEmpty(weight), "axis ",
+               axis, " reads out of range");
+  }
+  return ExpectResult(op, x[0].dtype, {image[0], weight[0], result[2], result[3]});
+}
+
+absl::Status VerifyAttention(const Operation& op, Types x) {
+  RD_RETURN_IF_ERROR(VerifyFactors(op, x, 5));
+  const TensorType& q = x[0];
+  const TensorType& k = x[1];
+  const TensorType& v = x[2];
+  RD_REQUIRE(IsFloat(q.dtype), "it does not take ", NameOf(q.dtype));
+  RD_REQUIRE(q.rank() >= 2 && k.rank() >= 2 && v.rank() >= 2, "there are too few axes");
+  RD_REQUIRE(MayBeEqual(FromEnd(q, 1), FromEnd(k, 1)), "queries and keys differ in length");
+  RD_REQUIRE(MayBeEqual(FromEnd(k, 2), FromEnd(v, 2)), "keys and values differ in number");
+  RD_RETURN_IF_ERROR(Expect("the scale", x[3], {q.dtype, {}}));
+  const Dims bias_batch = Leading(x[4], std::min(x[4].rank(), 2));
+  RD_ASSIGN_OR_RETURN(Shape shape,
+                      BroadcastTogether({Leading(q, 2), Leading(k, 2), Leading(v, 2), bias_batch}));
+  shape.insert(shape.end(), {FromEnd(q, 2), FromEnd(k, 2)});
+  RD_REQUIRE(MayBroadcast(x[4].shape, shape), "the bias does not broadcast to the scores");
+  shape.back() = FromEnd(v, 1);
+  return ExpectResult(op, q.dtype, std::move(shape));
+}
+
+absl::Status VerifyNode(const Graph& graph, int id) {
+  const Node& node = *graph.nodes()[id].node();
+  RD_REQUIRE(node.id == id, "it belongs to another graph too");
+  RD_REQUIRE((node.opcode() == Opcode::kParameter) == (id < graph.inputs().size()),
+             "the parameters must be exactly the graph's inputs");
+  std::vector<TensorType> operands;
+  for (const Value& operand : node.operands()) operands.push_back(operand.type());
+  return Verify(node.operation(), operands);
+}
+
+}  // namespace
+
+absl::Status Verify(const Operation& operation, Types operands) {
+  for (const Dim& dim : operation.type.shape) {
+    RD_REQUIRE(!ProvablyLess(dim, 0), "a dim is negative");
+  }
+  switch (operation.opcode) {
+    case Opcode::kBuffer:
+      return InternalError("only the tracer may hold a buffer");
+    case Opcode::kParameter:
+    case Opcode::kUninitialized:
+      return ExpectCounts(operation, operands, 0);
+    case Opcode::kConstant:
+      return VerifyConstant(operation, operands);
+    case Opcode::kDimValue:
+      RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 0, 0, 1));
+      return ExpectResult(operation, DType::kInt64, {});
+    case Opcode::kIota:
+      RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 0));
+      return ExpectResult(operation, DType::kInt64, operation.type.shape);
+    case Opcode::kReshape:
+    case Opcode::kPermute:
+    case Opcode::kBroadcast:
+    case Opcode::kSlice:
+    case Opcode::kWindow:
+      return VerifyView(operation, operands);
+    case Opcode::kMap:
+      return VerifyMap(operation, operands);
+    case Opcode::kCheck:
+      RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 2));
+      RD_RETURN_IF_ERROR(Expect("the value", operands[0], {DType::kInt64, operation.type.shape}));
+      RD_RETURN_IF_ERROR(Expect("the flags", operands[1], {DType::kBool, operation.type.shape}));
+      return Expect("the result", operation.type, operands[0]);
+    case Opcode::kPad:
+      return VerifyPad(operation, operands);
+    case Opcode::kConcat:
+      return VerifyConcat(operation, operands);
+    case Opcode::kGather:
+      return VerifyGather(operation, operands);
+    case Opcode::kScatter:
+      return VerifyScatter(operation, operands);
+    case Opcode::kReduce:
+    case Opcode::kSegmentReduce:
+    case Opcode::kScan:
+      return VerifyReduction(operation, operands);
+    case Opcode::kArgSort:
+      return VerifyArgSort(operation, operands);
+    case Opcode::kMatMul:
+    case Opcode::kPackedMatMul:
+      return VerifyMatMul(operation, operands);
+    case Opcode::kConv2d:
+      return VerifyConv2d(operation, operands);
+    case Opcode::kAttention:
+      return VerifyAttention(operation, operands);
+    case Opcode::kBarrier:
+      RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 1));
+      return Expect("the result", operation.type, operands[0]);
+  }
+  return InternalError("the opcode is unknown");
+}
+
+absl::Status Verify(const Graph& graph) {
+  for (int id = 0; id < graph.size(); ++id) {
+    if (const absl::Status fault = VerifyNode(graph, id); !fault.ok()) {
+      return BlameNode(*graph.nodes()[id].node(), fault);
+    }
+  }
+  for (const Graph::Output& output : graph.outputs()) {
+    RD_REQUIRE(output.replaces >= -1 && output.replaces < std::ssize(graph.inputs()),
+               "the output %", output.value->id, " replaces input ", output.replaces,
+               ", which does not exist");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BlameNode(const Node& node, const absl::Status& fault) {
+  const auto append = [](std::string* out, const Value& operand) {
+    absl::StrAppend(out, "%", operand->id, ": ", operand.type().ToString());
+  };
+  const char* name =
+      node.opcode() == Opcode::kMap ? NameOf(node.operation().scalar_op) : NameOf(node.opcode());
+  return InternalError("%", node.id, ": ", node.type().ToString(), " = ", name, "(",
+                       absl::StrJoin(node.operands(), ", ", append), "): ", fault.message());
+}
+
+}  // namespace rondel

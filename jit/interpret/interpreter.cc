@@ -1,0 +1,142 @@
+#include "jit/interpret/interpreter.h"
+
+#include <utility>
+
+#include "jit/graph/verify.h"
+#include "jit/interpret/array.h"
+#include "jit/interpret/operations.h"
+#include "runtime/errors.h"
+
+namespace rondel {
+namespace {
+
+using interpret::Array;
+
+absl::StatusOr<Operation> BindSymbols(const Operation& operation,
+                                      absl::Span<const Binding> symbols) {
+  absl::Status status;
+  Operation bound = MapDims(operation, [&](const Dim& dim) -> Dim {
+    return dim.Evaluate([&](const Atom& symbol) -> int64_t {
+      for (const Binding& binding : symbols) {
+        if (*binding.symbol == symbol) return binding.value;
+      }
+      status = InternalError("the symbol ", symbol.name, " has no value");
+      return 0;
+    });
+  });
+  RD_RETURN_IF_ERROR(status);
+  return bound;
+}
+
+absl::Status Compute(const Operation& operation, absl::Span<const Array* const> x, Array& out) {
+  switch (operation.opcode) {
+    case Opcode::kParameter:
+    case Opcode::kBuffer:
+      return InternalError("it is not an input of the graph");
+    case Opcode::kConstant:
+    case Opcode::kDimValue:
+    case Opcode::kIota:
+    case Opcode::kUninitialized:
+      interpret::Source(operation, out);
+      break;
+    case Opcode::kReshape:
+    case Opcode::kBarrier:
+      interpret::Copy(*x[0], out);
+      break;
+    case Opcode::kPermute:
+    case Opcode::kBroadcast:
+    case Opcode::kSlice:
+    case Opcode::kWindow:
+      interpret::View(operation, *x[0], out);
+      break;
+    case Opcode::kMap:
+      interpret::Map(operation.scalar_op, x, out);
+      break;
+    case Opcode::kCheck:
+      return interpret::Check(operation, *x[0], *x[1], out);
+    case Opcode::kPad:
+      interpret::Pad(operation, *x[0], *x[1], out);
+      break;
+    case Opcode::kConcat:
+      interpret::Concat(operation.ints[0], x, out);
+      break;
+    case Opcode::kGather:
+      return interpret::Gather(operation.ints[0], *x[0], *x[1], out);
+    case Opcode::kScatter:
+      return interpret::Scatter(operation.ints[0] == 1, *x[0], *x[1], *x[2], out);
+    case Opcode::kReduce:
+      interpret::Reduce(operation, *x[0], out);
+      break;
+    case Opcode::kSegmentReduce:
+      return interpret::SegmentReduce(operation.scalar_op, *x[0], *x[1], *x[2], out);
+    case Opcode::kScan:
+      interpret::Scan(operation.scalar_op, *x[0], out);
+      break;
+    case Opcode::kArgSort:
+      interpret::ArgSort(*x[0], out);
+      break;
+    case Opcode::kMatMul:
+      interpret::MatMul(*x[0], *x[1], out);
+      break;
+    case Opcode::kPackedMatMul:
+      interpret::PackedMatMul(*x[0], *x[1], out);
+      break;
+    case Opcode::kConv2d:
+      interpret::Conv2d(operation, *x[0], *x[1], out);
+      break;
+    case Opcode::kAttention:
+      interpret::Attention(*x[0], *x[1], *x[2], *x[3], *x[4], out);
+      break;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Array> Run(const Node& node, const std::vector<Array>& values,
+                          absl::Span<const void* const> inputs, absl::Span<const Binding> symbols) {
+  RD_ASSIGN_OR_RETURN(const Operation operation, BindSymbols(node.operation(), symbols));
+  std::vector<const Array*> operands;
+  std::vector<TensorType> types;
+  for (const Value& operand : node.operands()) {
+    operands.push_back(&values[operand->id]);
+    types.push_back(operands.back()->type());
+  }
+  // With every dim known, the verifier proves that no index that a shape implies is out of range.
+  RD_RETURN_IF_ERROR(Verify(operation, types));
+  if (node.id < inputs.size()) return Array(operation.type, inputs[node.id]);
+  RD_ASSIGN_OR_RETURN(Array out, Array::Allocate(operation.type));
+  RD_RETURN_IF_ERROR(Compute(operation, operands, out));
+  return out;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<BufferRef>> Interpret(const Graph& graph,
+                                                 absl::Span<const void* const> inputs,
+                                                 absl::Span<const Binding> symbols) {
+  if (inputs.size() != graph.inputs().size()) {
+    return InternalError("the graph takes ", graph.inputs().size(), " inputs, not ", inputs.size());
+  }
+  std::vector<int64_t> uses_left(graph.size());
+  for (const Value& node : graph.nodes()) {
+    for (const Value& operand : node->operands()) ++uses_left[operand->id];
+  }
+  for (const Graph::Output& output : graph.outputs()) ++uses_left[output.value->id];
+
+  std::vector<Array> values(graph.size());
+  for (const Value& node : graph.nodes()) {
+    absl::StatusOr<Array> value = Run(*node.node(), values, inputs, symbols);
+    if (absl::IsInternal(value.status())) return BlameNode(*node.node(), value.status());
+    RD_ASSIGN_OR_RETURN(values[node->id], std::move(value));
+    for (const Value& operand : node->operands()) {
+      if (--uses_left[operand->id] == 0) values[operand->id] = Array();
+    }
+  }
+
+  std::vector<BufferRef> outputs;
+  for (const Graph::Output& output : graph.outputs()) {
+    RD_ASSIGN_OR_RETURN(outputs.emplace_back(), values[output.value->id].ToBuffer());
+  }
+  return outputs;
+}
+
+}  // namespace rondel
