@@ -1,0 +1,69 @@
+#include "bindings/python/native/arrays.h"
+
+#include "bindings/python/native/objects.h"
+
+int ToSpec(PyObject* object, rd_spec* spec) {
+  PyObject* shape = NULL;
+  if (!PyArg_ParseTuple(object, "O&O&O!", ToInt64, &spec->dtype, ToInt64, &spec->device,
+                        &PyTuple_Type, &shape)) {
+    return 0;
+  }
+  const Py_ssize_t rank = PyTuple_Size(shape);
+  if (rank > RD_MAX_RANK) {
+    return Raise(RD_ERROR_VALUE, "rank %zd is over the limit of %d", rank, RD_MAX_RANK);
+  }
+  spec->rank = rank;
+  for (Py_ssize_t axis = 0; axis < rank; ++axis) {
+    if (!ToDim(PyTuple_GetItem(shape, axis), &spec->shape[axis])) return 0;
+  }
+  return 1;
+}
+
+// Stores a new reference in a new tuple. If there is none to store, drops the tuple.
+static void Fill(PyObject** tuple, Py_ssize_t index, PyObject* item) {
+  if (item == NULL || PyTuple_SetItem(*tuple, index, item) < 0) Py_CLEAR(*tuple);
+}
+
+PyObject* FromSpec(const rd_spec* spec) {
+  PyObject* shape = PyTuple_New(spec->rank);
+  for (int64_t axis = 0; shape != NULL && axis < spec->rank; ++axis) {
+    Fill(&shape, axis, FromDim(spec->shape[axis]));
+  }
+  return Py_BuildValue("LLN", (long long)spec->dtype, (long long)spec->device, shape);
+}
+
+PyObject* FromArraySpecs(const rd_array* arrays, int64_t count) {
+  PyObject* specs = PyTuple_New(count);
+  for (int64_t i = 0; specs != NULL && i < count; ++i) Fill(&specs, i, FromSpec(&arrays[i].spec));
+  return specs;
+}
+
+int BorrowArray(PyObject* object, int flags, rd_array* array, Py_buffer* view) {
+  PyObject* memory = NULL;
+  if (!PyArg_ParseTuple(object, "O&O", ToSpec, &array->spec, &memory)) return 0;
+  if (memory != Py_None && PyObject_GetBuffer(memory, view, flags) < 0) return 0;
+  array->data = view->buf;
+  array->bytes = view->len;
+  return 1;
+}
+
+int BorrowArrays(PyObject* list, int flags, Arrays* borrowed) {
+  const Py_ssize_t count = PyList_Size(list);
+  if (count < 0) return 0;
+  borrowed->arrays = PyMem_Calloc(count, sizeof(rd_array));
+  borrowed->views = PyMem_Calloc(count, sizeof(Py_buffer));
+  if (borrowed->arrays == NULL || borrowed->views == NULL) return PyErr_NoMemory() != NULL;
+  borrowed->count = count;
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (!BorrowArray(PyList_GetItem(list, i), flags, borrowed->arrays + i, borrowed->views + i)) {
+      return 0;
+    }
+  }
+  return 1;
+}
+
+void ReturnArrays(Arrays* borrowed) {
+  for (int64_t i = 0; i < borrowed->count; ++i) PyBuffer_Release(borrowed->views + i);
+  PyMem_Free(borrowed->arrays);
+  PyMem_Free(borrowed->views);
+}

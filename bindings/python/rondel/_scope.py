@@ -1,0 +1,24 @@
+"""The scope in which the calling code records its ops."""
+
+from contextvars import ContextVar
+from threading import get_ident
+
+from rondel import _native
+from rondel._errors import OutOfMemoryError
+
+# A context can be copied to another thread, which must not share the scope, so it names its thread.
+_scope: ContextVar[tuple[int, _native.Handle] | None] = ContextVar("rondel.scope", default=None)
+
+# Whether the body of a `compile` is running.
+compiling: ContextVar[bool] = ContextVar("rondel.compiling", default=False)
+
+
+def current_scope() -> _native.Handle:
+    entry = _scope.get()
+    if entry is not None and entry[0] == get_ident():
+        return entry[1]
+    scope = _native.scope_create(_native.RD_SCOPE_KEEP_ALL)
+    if scope is None:
+        raise OutOfMemoryError("there is no memory for a scope")
+    _scope.set((get_ident(), scope))
+    return scope

@@ -1,0 +1,94 @@
+"""Walks values nested in tuples, lists, deques, dicts and dataclasses.
+
+A container that appears in several places is visited once, so a walk takes linear time.
+"""
+
+import copy
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypeVar
+
+from rondel._errors import InvalidValueError
+
+MAX_DEPTH = 100
+
+# The containers on the way to a leaf, each with the key, index or field that leads on.
+Path: TypeAlias = tuple[tuple[object, object], ...]
+
+_Leaf = TypeVar("_Leaf")
+
+
+def find_leaves(value: object, kind: type[_Leaf]) -> list[_Leaf]:
+    """The leaves of one type, in order."""
+    found: list[_Leaf] = []
+    _find(value, kind, found, {}, 0)
+    return found
+
+
+def map_leaves(function: Callable[[Path, Any], object], value: object) -> Any:
+    """A copy of the containers, of the same types, with each leaf replaced."""
+    return _map(function, value, (), {})
+
+
+def _children(value: Any) -> Iterable[tuple[object, object]] | None:
+    if isinstance(value, (tuple, list, deque)):
+        return enumerate(value)
+    if isinstance(value, dict):
+        return value.items()
+    if hasattr(type(value), "__dataclass_fields__"):
+        names = (field.name for field in dataclasses.fields(value))
+        return [(name, getattr(value, name)) for name in names if hasattr(value, name)]
+    return None
+
+
+def _with_children(container: Any, children: list[tuple[Any, object]]) -> object:
+    if isinstance(container, tuple):
+        make = getattr(container, "_make", type(container))
+        return make([child for _, child in children])
+    rebuilt = copy.copy(container)
+    is_indexed = isinstance(container, (list, deque, dict))
+    for key, child in children:
+        if is_indexed:
+            rebuilt[key] = child
+        else:
+            object.__setattr__(rebuilt, key, child)  # The dataclass may be frozen.
+    return rebuilt
+
+
+def _too_deep(container: object) -> InvalidValueError:
+    name = type(container).__name__
+    return InvalidValueError(f"a {name} holds itself, or containers nest over {MAX_DEPTH} deep")
+
+
+def _find(
+    value: object, kind: type[_Leaf], found: list[_Leaf], done: dict[int, object], depth: int
+) -> None:
+    if isinstance(value, kind):
+        found.append(value)
+        return
+    children = _children(value)
+    if children is None or id(value) in done:
+        return
+    if depth == MAX_DEPTH:
+        raise _too_deep(value)
+    for _, child in children:
+        if isinstance(child, kind):
+            found.append(child)
+        else:
+            _find(child, kind, found, done, depth + 1)
+    done[id(value)] = value
+
+
+def _map(
+    function: Callable[[Path, Any], object], value: object, path: Path, done: dict[int, object]
+) -> object:
+    children = _children(value)
+    if children is None:
+        return function(path, value)
+    if id(value) not in done:
+        if len(path) == MAX_DEPTH:
+            raise _too_deep(value)
+        mapped = [(key, _map(function, c, (*path, (value, key)), done)) for key, c in children]
+        done[id(value)] = _with_children(value, mapped)
+    return done[id(value)]

@@ -1,0 +1,197 @@
+/* How the C API looks from Python: the private module rondel._native, which _native.pyi describes.
+ * A handle is an object that releases it, an out parameter is the result, and an error is raised
+ * before the call returns, so none ever sticks to a scope. */
+
+%module native
+
+%{
+#include "bindings/python/native/arrays.h"
+#include "bindings/python/native/capsules.h"
+#include "bindings/python/native/objects.h"
+#include "bindings/python/native/words.h"
+%}
+
+%init %{
+  if (!AddHandleTypes(m)) return -1;
+%}
+
+%rename("%(strip:[rd_])s", %$isfunction) "";
+%rename("$ignore", %$isclass) "";
+%rename("$ignore", %$ismember, %$not %$isenumitem) "";
+%ignore rd_keep;
+%ignore rd_release;
+%ignore rd_result;
+%ignore rd_result_count;
+%ignore rd_scope_take_error;
+
+/* ---- Errors ---- */
+
+%define %give(OBJECT)
+  Py_DECREF($result);
+  $result = OBJECT;
+  if ($result == NULL) SWIG_fail;
+%enddef
+
+%typemap(out) rd_code { $result = Py_NewRef(Py_None); }
+%typemap(in, numinputs=0) rd_error* error (rd_error filled) { filled.code = RD_OK; $1 = &filled; }
+%typemap(argout) rd_error* error { if (!CheckError($1)) { %give(NULL) } }
+%typemap(argout) rd_scope scope { if (!CheckScope($1)) { %give(NULL) } }
+
+/* ---- Numbers, strings and handles ---- */
+
+%typemap(in) int64_t, rd_device { if (!ToInt64($input, &$1)) SWIG_fail; }
+%typemap(in) uint64_t {
+  $1 = PyLong_AsUnsignedLongLongMask($input);
+  if (PyErr_Occurred()) SWIG_fail;
+}
+%typemap(in) const char* { if (!ToString($input, (const char**)&$1)) SWIG_fail; }
+%typemap(freearg) const char* "";
+%typemap(in) rd_dim { if (!ToDim($input, &$1)) SWIG_fail; }
+%typemap(in) rd_scope, rd_tensor, rd_jit, rd_program { if (!ToHandle($input, &$1)) SWIG_fail; }
+
+%typemap(out) int64_t { $result = PyLong_FromLongLong($1); if ($result == NULL) SWIG_fail; }
+%typemap(out) rd_tensor { $result = FromTensor($1); if ($result == NULL) SWIG_fail; }
+%typemap(out) rd_scope, rd_jit, rd_program {
+  $result = FromHandle($1);
+  if ($result == NULL) SWIG_fail;
+}
+
+%define %out_parameter(TYPE, OBJECT)
+%typemap(in, numinputs=0) TYPE* (TYPE filled) { memset(&filled, 0, sizeof filled); $1 = &filled; }
+%typemap(argout) TYPE* { %give(OBJECT) }
+%enddef
+
+%out_parameter(int64_t, PyLong_FromLongLong(*$1))
+%out_parameter(rd_dim, FromDim(*$1))
+%out_parameter(rd_spec, FromSpec($1))
+%out_parameter(rd_dtype_limits,
+               Py_BuildValue("LKddd", (long long)$1->min_integer, (unsigned long long)$1->max_integer,
+                             $1->max, $1->epsilon, $1->smallest_normal))
+%out_parameter(rd_memory, Py_BuildValue("LLL", (long long)$1->weights, (long long)$1->arena,
+                                        (long long)$1->outputs))
+%typemap(check) rd_memory* { $1->size = sizeof *$1; }
+
+/* ---- Structs, which are tuples of their fields ---- */
+
+%typemap(in) const rd_spec* (rd_spec given) {
+  if (!ToSpec($input, &given)) SWIG_fail;
+  $1 = &given;
+}
+%typemap(argout) const rd_spec* "";
+
+%typemap(in) const rd_jit_options* (rd_jit_options given = {sizeof(rd_jit_options)}) {
+  if (!PyArg_ParseTuple($input, "O&O&", ToInt64, &given.max_captures, ToInt64, &given.fullgraph)) {
+    SWIG_fail;
+  }
+  $1 = &given;
+}
+
+%typemap(in) const rd_compile_options* (rd_compile_options given = {sizeof(rd_compile_options)}) {
+  if (!PyArg_ParseTuple($input, "O&O&", ToString, &given.target, ToInt64, &given.interpret)) {
+    SWIG_fail;
+  }
+  $1 = &given;
+}
+
+/* ---- Sequences ---- */
+
+%typemap(in) (const rd_value* words, int64_t word_count) (Words packed) {
+  $1 = NULL;
+  if (!PackWords($input, &packed)) SWIG_fail;
+  $1 = packed.data;
+  $2 = packed.count;
+}
+%typemap(freearg) (const rd_value* words, int64_t word_count) { if ($1) FreeWords(&packed$argnum); }
+
+%typemap(in) (const rd_tensor* arguments, int64_t count) {
+  if (!ToHandles($input, &$1, &$2)) SWIG_fail;
+}
+%typemap(freearg) (const rd_tensor* arguments, int64_t count) { PyMem_Free($1); }
+%typemap(argout) (const rd_tensor* arguments, int64_t count) "";
+%apply (const rd_tensor* arguments, int64_t count) {
+  (const rd_tensor* results, int64_t count), (const rd_tensor* inputs, int64_t count)
+}
+
+/* ---- Host memory ---- */
+
+%typemap(in) (void* data, int64_t bytes) (Py_buffer view = {0}) {
+  if (PyObject_GetBuffer($input, &view, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE) < 0) SWIG_fail;
+  $1 = view.buf;
+  $2 = view.len;
+}
+%typemap(freearg) (void* data, int64_t bytes) { PyBuffer_Release(&view$argnum); }
+
+%typemap(in) const rd_array* array (rd_array given, Py_buffer view = {0}) {
+  if (!BorrowArray($input, PyBUF_SIMPLE, &given, &view)) SWIG_fail;
+  $1 = &given;
+}
+%typemap(freearg) const rd_array* array { PyBuffer_Release(&view$argnum); }
+
+%define %arrays(PARAMETERS, FLAGS)
+%typemap(in) PARAMETERS (Arrays borrowed = {0}) {
+  if (!BorrowArrays($input, FLAGS, &borrowed)) SWIG_fail;
+  $1 = borrowed.arrays;
+  $2 = borrowed.count;
+}
+%typemap(freearg) PARAMETERS { ReturnArrays(&borrowed$argnum); }
+%enddef
+
+%arrays((const rd_array* inputs, int64_t input_count), PyBUF_SIMPLE)
+%arrays((rd_array* outputs, int64_t output_count), PyBUF_WRITABLE)
+%typemap(argout) (rd_array* outputs, int64_t output_count) { %give(FromArraySpecs($1, $2)) }
+
+%typemap(in) const void* dl_tensor { if (!ToDlTensor($input, (const void**)&$1)) SWIG_fail; }
+%typemap(out) void* rd_tensor_to_dlpack {
+  $result = FromDlExport($1);
+  if ($result == NULL) SWIG_fail;
+}
+
+/* ---- Calls that may compile, run, copy or wait let other threads run ---- */
+
+%define %without_gil(FUNCTION)
+%exception FUNCTION {
+  Py_BEGIN_ALLOW_THREADS
+  $action
+  Py_END_ALLOW_THREADS
+}
+%enddef
+
+%without_gil(rd_apply_for_results)
+%without_gil(rd_apply_waiting)
+%without_gil(rd_capture_abort)
+%without_gil(rd_compile_end)
+%without_gil(rd_jit_end)
+%without_gil(rd_load_safetensors)
+%without_gil(rd_program_call)
+%without_gil(rd_program_code)
+%without_gil(rd_program_run)
+%without_gil(rd_set_threads)
+%without_gil(rd_tensor_from_array)
+%without_gil(rd_tensor_from_dlpack)
+%without_gil(rd_tensor_read)
+%without_gil(rd_tensor_to_dlpack)
+
+/* These give the scope's results as a tuple. */
+%typemap(out) rd_tensor rd_apply_for_results, rd_code rd_load_safetensors, rd_code rd_program_call {
+  $result = CheckScope(arg1) ? FromResults(arg1) : NULL;
+  if ($result == NULL) SWIG_fail;
+}
+
+%inline %{
+/* rd_apply keeps the GIL, as most ops only record. This one is for those that may compute. */
+static rd_tensor rd_apply_waiting(rd_scope scope, int64_t op, const rd_value* words,
+                                  int64_t word_count) {
+  return rd_apply(scope, op, words, word_count);
+}
+
+static rd_tensor rd_apply_for_results(rd_scope scope, int64_t op, const rd_value* words,
+                                      int64_t word_count) {
+  return rd_apply(scope, op, words, word_count);
+}
+
+static void rd_configure(PyObject* tensor_class, PyObject* dim_class, PyObject* error_classes,
+                         PyObject* convert_argument) {
+  SetClasses(tensor_class, dim_class, error_classes);
+  SetArgumentConverter(convert_argument);
+}
+%}

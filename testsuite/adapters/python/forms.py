@@ -1,0 +1,126 @@
+"""The forms that are a plain call of Rondel's API."""
+
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import rondel as rd
+from testsuite.adapters.python import syntax
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "equal": operator.eq,
+    "less": operator.lt,
+}
+
+
+class HostError(Exception):
+    """What `throw` raises."""
+
+
+def apply_op(name: str, arguments: dict[str, Any]) -> Any:
+    if name in ("getitem", "setitem"):
+        return getattr(operator, name)(*arguments.values())
+    function = getattr(rd.nn if name in rd.nn.__all__ else rd, name)
+    parameters = inspect.signature(function).parameters
+    positional, named = [], {}
+    for key, value in arguments.items():
+        if parameters[key].kind is inspect.Parameter.POSITIONAL_ONLY:
+            positional.append(value)
+        elif parameters[key].kind is inspect.Parameter.VAR_POSITIONAL:
+            positional.extend(value)
+        else:
+            named[key] = value
+    return function(*positional, **named)
+
+
+def _throw() -> None:
+    raise HostError("thrown by the case")
+
+
+def _tensor(array: NDArray[Any], device: str) -> rd.Tensor:
+    tensor = rd.asarray(array, device=device)
+    return tensor.bitcast(rd.bfloat16) if isinstance(array, syntax.Bfloat16Bits) else tensor
+
+
+def _compile(function: Any, interpret: bool, target: str | None, *specs: Any) -> rd.Program[Any]:
+    def body(*inputs: rd.Tensor) -> Any:
+        return function(*inputs)
+
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name, _ in specs]
+    vars(body)["__signature__"] = inspect.Signature(parameters)
+    return rd.compile(body, *(spec for _, spec in specs), target=target, interpret=interpret)
+
+
+def _run(program: rd.Program[Any], *arrays: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    inputs = (_tensor(a, "cpu") if isinstance(a, syntax.Bfloat16Bits) else a for a in arrays)
+    return tuple(map(syntax.to_host, program(*inputs)))
+
+
+def _jit(function: Any, fullgraph: bool, max_captures: int) -> Any:
+    if max_captures == 0:
+        return rd.jit(function, fullgraph=fullgraph)
+    return rd.jit(function, fullgraph=fullgraph, max_captures=max_captures)
+
+
+def _cyclic_list() -> list[Any]:
+    items: list[Any] = []
+    items.append(items)
+    return items
+
+
+def _strided(array: NDArray[Any], shape: Any, strides: Any, offset: int) -> NDArray[Any]:
+    byte_strides = [stride * array.itemsize for stride in strides]
+    return np.ndarray(shape, array.dtype, array, offset * array.itemsize, byte_strides)
+
+
+# Each has the number of leading operands that are taken as written. The rest are evaluated.
+# A DLPack export is the NumPy array that has consumed it.
+FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
+    "arithmetic": (1, lambda op, a, b: _ARITHMETIC[op](a, b)),
+    "array": (3, syntax.decode_array),
+    "bind": (0, rd.Dim.bind),
+    "call": (0, operator.call),
+    "choice": (2, lambda name, number: name),
+    "compile": (0, _compile),
+    "counter": (1, lambda name: rd.counters()[name]),
+    "cyclic-list": (0, _cyclic_list),
+    "device": (1, str),
+    "device-of": (0, lambda tensor: tensor.device),
+    "dim": (0, rd.Dim),
+    "dlpack-address": (0, lambda export: export.ctypes.data),
+    "dlpack-export": (0, np.from_dlpack),
+    "dlpack-import": (0, rd.from_dlpack),
+    "dlpack-read-only": (0, lambda export: not export.flags.writeable),
+    "dlpack-wrap": (0, _strided),
+    "dtype": (1, lambda name: getattr(rd, name)),
+    "dtype-of": (0, lambda tensor: tensor.dtype),
+    "float": (1, syntax.decode_float),
+    "from-nested": (0, rd.asarray),
+    "item": (0, operator.getitem),
+    "jit": (0, _jit),
+    "keep": (0, lambda tensor: tensor),
+    "kernel-count": (0, lambda program: program.kernel_count),
+    "list": (0, lambda *items: items),
+    "load-safetensors": (0, lambda path: sorted(rd.load_safetensors(path).items())),
+    "number": (0, rd.Tensor.item),
+    "run": (0, _run),
+    "same": (0, operator.is_),
+    "scribble": (0, lambda array: array.fill(0)),
+    "seed": (0, rd.manual_seed),
+    "set-threads": (0, rd.set_threads),
+    "shape": (0, lambda tensor: tensor.shape),
+    "slice": (0, slice),
+    "spec": (1, lambda name, dtype, shape: (name, rd.Spec(shape, dtype))),
+    "tensor": (0, _tensor),
+    "throw": (0, _throw),
+    "uint": (1, lambda bits: bits % 2**64),
+}
