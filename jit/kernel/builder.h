@@ -31,41 +31,11 @@ struct Variable {
   Type type;
 };
 
-// What one machine instruction, more or less, does to each lane. Operands have one dtype, and a
-// scalar beside a vector is splatted. 16-bit floats can only be moved, selected and converted.
-// Floats follow IEEE 754 exactly, with no contraction. Integers wrap.
-enum class Primitive : uint8_t {
-  kAdd,
-  kSub,
-  kMul,
-  kDiv,  // Integers truncate. Their divisor must not be 0, nor overflow the quotient.
-  kRem,  // Integers only, as for kDiv.
-  kFma,
-  kNeg,
-  kAbs,
-  kSqrt,
-  kFloor,
-  kCeil,
-  kTrunc,
-  kRoundEven,
-  kMin,  // a < b ? a : b, so b if either is NaN.
-  kMax,  // a > b ? a : b, likewise.
-  kAnd,
-  kOr,
-  kXor,
-  kShiftLeft,   // The count is below the width.
-  kShiftRight,  // Likewise. Arithmetic for signed dtypes.
-  kEqual,
-  kNotEqual,  // True if either is NaN.
-  kLess,
-  kLessEqual,
-  kSelect,  // A bool, then the values for true and false.
-};
-
 // The builder keeps each pure instruction once, folds integer constants, and places it in the
 // outermost block where its operands exist, so schedules need not think about common or invariant
 // subexpressions. A load from a read-only buffer counts as pure, but it never leaves an `If` or a
-// loop that may be empty; nor does an integer division by anything but a constant.
+// loop that may be empty, nor passes a `Fail`; nor does an integer division by anything but a
+// constant. Arithmetic that only one branch of an `If` uses ends up in that branch.
 class Builder {
  public:
   Builder();
@@ -109,8 +79,8 @@ class Builder {
   // as zero. In memory a bool is a byte, and any byte but zero is true.
   Reg Load(Reg pointer, DType dtype, int lanes, Reg mask = {});
   void Store(Reg pointer, Reg value, Reg mask = {});
-  // Lane i is at `pointer` plus `offsets[i]` elements, which are int32 or int64. Of lanes that store
-  // to one place, the last wins.
+  // Lane i is at `pointer` plus `offsets[i]` elements, which are int32 or int64. Of lanes that
+  // store to one place, the last wins.
   Reg Gather(Reg pointer, DType dtype, Reg offsets, Reg mask = {});
   void Scatter(Reg pointer, Reg offsets, Reg value, Reg mask = {});
   // Asks for a cache line in level 1 or 2. Any address is safe.
@@ -120,8 +90,8 @@ class Builder {
   Reg Get(Variable variable);
   void Set(Variable variable, Reg value);
 
-  // Counts an int64 from `begin` while it is below `end`. `step` is positive. A loop whose bounds are
-  // constants is known to run, or is dropped; `never_empty` vouches for the others.
+  // Counts an int64 from `begin` while it is below `end`. `step` is positive. A loop whose bounds
+  // are constants is known to run, or is dropped; `never_empty` vouches for the others.
   void For(Reg begin, Reg end, int64_t step, absl::FunctionRef<void(Reg)> body,
            bool never_empty = false);
   // Conditions are scalar bools.

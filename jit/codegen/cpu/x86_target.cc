@@ -1,0 +1,52 @@
+#include "jit/codegen/cpu/x86_target.h"
+
+#include <algorithm>
+
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IntrinsicsX86.h"
+
+namespace rondel::codegen {
+
+bool X86Target::CanMask(loop::Opcode access, int element_bytes) const {
+  if (access == loop::Opcode::kGather) return element_bytes >= 4;
+  if (access == loop::Opcode::kScatter) return has_avx512_ && element_bytes >= 4;
+  return has_avx512_ || element_bytes >= 4;
+}
+
+// Names the instruction, since LLVM may merge an `fptrunc` with its neighbours into a library call.
+llvm::Value* X86Target::RoundToFloat16(IrBuilder& ir, llvm::Value* floats) const {
+  const int lanes = LanesOf(floats);
+  const int width = has_avx512_ && lanes > 8 ? 16 : 8;
+  if (lanes == 1) floats = ir.CreateVectorSplat(1, floats);
+  llvm::Value* to_nearest_even = ir.getInt32(0);
+  llvm::SmallVector<llvm::Value*, 8> pieces;
+  for (int first = 0; first < lanes; first += width) {
+    const int used = std::min(lanes - first, width);
+    llvm::Value* piece =
+        ir.CreateShuffleVector(floats, llvm::createSequentialMask(first, used, width - used));
+    if (width == 8) {
+      piece = ir.CreateIntrinsic(llvm::Intrinsic::x86_vcvtps2ph_256, {piece, to_nearest_even});
+    } else {
+      llvm::Value* zero = llvm::Constant::getNullValue(LlvmType(ir, {DType::kFloat16, width}));
+      piece = ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_mask_vcvtps2ph_512,
+                                 {piece, to_nearest_even, zero, ir.getInt16(0xffff)});
+    }
+    pieces.push_back(piece);
+  }
+  if (lanes == 1) return ir.CreateExtractElement(pieces[0], uint64_t{0});
+  llvm::Value* whole = pieces.size() > 1 ? llvm::concatenateVectors(ir, pieces) : pieces[0];
+  return ir.CreateShuffleVector(whole, llvm::createSequentialMask(0, lanes, 0));
+}
+
+void X86Target::SetAttributes(llvm::Function& function) const {
+  const char* vector_bits = has_avx512_ ? "512" : "256";
+  function.addFnAttr("prefer-vector-width", vector_bits);
+  function.addFnAttr("min-legal-vector-width", vector_bits);
+  function.addFnAttr("no-builtins");
+  function.addFnAttr("no-jump-tables", "true");
+  // A frame larger than a page must not step over the stack's guard.
+  function.addFnAttr("probe-stack", "inline-asm");
+  function.setAlignment(llvm::Align(64));
+}
+
+}  // namespace rondel::codegen

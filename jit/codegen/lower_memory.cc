@@ -1,0 +1,139 @@
+#include "jit/codegen/lower_memory.h"
+
+#include "llvm/IR/Module.h"
+
+namespace rondel::codegen {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+llvm::Align AlignOf(const Access& access) { return llvm::Align(SizeOf(access.type.dtype)); }
+
+Value* Advance(IrBuilder& ir, const Access& access, Value* pointer, Value* elements) {
+  return ir.CreateGEP(LlvmType(ir, {access.type.dtype}), pointer, elements);
+}
+
+// Read-only zeros, enough for any load.
+Value* Zeros(IrBuilder& ir) {
+  constexpr const char* kName = "zeros";
+  llvm::Module& module = *ir.GetInsertBlock()->getModule();
+  if (Value* zeros = module.getNamedGlobal(kName)) return zeros;
+  llvm::Type* type = llvm::ArrayType::get(ir.getInt64Ty(), loop::kMaxLanes);
+  auto* zeros =
+      new llvm::GlobalVariable(module, type, /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage,
+                               llvm::Constant::getNullValue(type), kName);
+  zeros->setAlignment(llvm::Align(64));
+  return zeros;
+}
+
+// Copies the lanes that are on, lowest first, between memory and a vector in `slot`. LLVM would
+// unroll this into a branch for each lane, which is slow to compile.
+void CopyLanes(IrBuilder& ir, const Access& access, Value* slot, bool to_slot) {
+  Value* offsets = nullptr;
+  if (access.offsets != nullptr) {
+    offsets = NewSlot(ir, access.offsets->getType());
+    ir.CreateStore(access.offsets, offsets);
+  }
+  Value* all = ir.CreateZExt(ir.CreateBitCast(access.mask, ir.getIntNTy(access.type.lanes)),
+                             ir.getInt64Ty());
+  BasicBlock* before = ir.GetInsertBlock();
+  BasicBlock* body = NewBlock(ir);
+  BasicBlock* after = NewBlock(ir);
+  ir.CreateCondBr(ir.CreateIsNull(all), after, body);
+
+  ir.SetInsertPoint(body);
+  llvm::PHINode* pending = ir.CreatePHI(ir.getInt64Ty(), 2);
+  Value* lane = ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, pending, ir.getTrue());
+  Value* offset = lane;
+  if (offsets != nullptr) {
+    llvm::Type* type = access.offsets->getType()->getScalarType();
+    offset = ir.CreateLoad(type, ir.CreateGEP(type, offsets, lane));
+  }
+  Value* in_memory = Advance(ir, access, access.pointer, offset);
+  Value* in_slot = Advance(ir, access, slot, lane);
+  ir.CreateStore(ir.CreateLoad(LlvmType(ir, {access.type.dtype}), to_slot ? in_memory : in_slot),
+                 to_slot ? in_slot : in_memory);
+  Value* rest = ir.CreateAnd(pending, ir.CreateSub(pending, ir.getInt64(1)));
+  pending->addIncoming(all, before);
+  pending->addIncoming(rest, body);
+  ir.CreateCondBr(ir.CreateIsNull(rest), after, body);
+  ir.SetInsertPoint(after);
+}
+
+bool IsScalarMask(const Access& access) { return LanesOf(access.mask) == 1; }
+
+// Whether the access has no mask, or one that the machine applies.
+bool IsDirect(const Target& target, const Access& access) {
+  return access.mask == nullptr ||
+         (!IsScalarMask(access) && target.CanMask(access.opcode, SizeOf(access.type.dtype)));
+}
+
+Value* ReadDirectly(IrBuilder& ir, const Access& access, Value* mask) {
+  llvm::Type* type = LlvmType(ir, access.type);
+  Value* zero = llvm::Constant::getNullValue(type);
+  if (access.offsets != nullptr) {
+    return ir.CreateMaskedGather(type, Advance(ir, access, access.pointer, access.offsets),
+                                 AlignOf(access), mask, zero);
+  }
+  if (mask == nullptr) return ir.CreateAlignedLoad(type, access.pointer, AlignOf(access));
+  return ir.CreateMaskedLoad(type, access.pointer, AlignOf(access), mask, zero);
+}
+
+void WriteDirectly(IrBuilder& ir, const Access& access, Value* value, Value* mask) {
+  if (access.offsets != nullptr) {
+    ir.CreateMaskedScatter(value, Advance(ir, access, access.pointer, access.offsets),
+                           AlignOf(access), mask);
+  } else if (mask == nullptr) {
+    ir.CreateAlignedStore(value, access.pointer, AlignOf(access));
+  } else {
+    ir.CreateMaskedStore(value, access.pointer, AlignOf(access), mask);
+  }
+}
+
+}  // namespace
+
+Value* LowerRead(IrBuilder& ir, const Target& target, Access access) {
+  if (access.type.dtype == DType::kBool) {
+    access.type.dtype = DType::kUInt8;
+    return ir.CreateIsNotNull(LowerRead(ir, target, access));
+  }
+  if (IsDirect(target, access)) return ReadDirectly(ir, access, access.mask);
+  if (IsScalarMask(access)) {
+    access.pointer = ir.CreateSelect(access.mask, access.pointer, Zeros(ir));
+    return ReadDirectly(ir, access, nullptr);
+  }
+  llvm::Type* type = LlvmType(ir, access.type);
+  Value* slot = NewSlot(ir, type);
+  const auto by_lanes = [&] {
+    ir.CreateStore(llvm::Constant::getNullValue(type), slot);
+    CopyLanes(ir, access, slot, /*to_slot=*/true);
+  };
+  if (access.offsets != nullptr) {
+    by_lanes();
+  } else {
+    Branch(
+        ir, ir.CreateAndReduce(access.mask),
+        [&] { ir.CreateStore(ReadDirectly(ir, access, nullptr), slot); }, by_lanes);
+  }
+  return ir.CreateLoad(type, slot);
+}
+
+void LowerWrite(IrBuilder& ir, const Target& target, Access access, Value* value) {
+  if (access.type.dtype == DType::kBool) {
+    access.type.dtype = DType::kUInt8;
+    value = ir.CreateZExt(value, LlvmType(ir, access.type));
+  }
+  if (IsDirect(target, access)) return WriteDirectly(ir, access, value, access.mask);
+  const auto whole = [&] { WriteDirectly(ir, access, value, nullptr); };
+  if (IsScalarMask(access)) return Branch(ir, access.mask, whole, [] {});
+  const auto by_lanes = [&] {
+    Value* slot = NewSlot(ir, value->getType());
+    ir.CreateStore(value, slot);
+    CopyLanes(ir, access, slot, /*to_slot=*/false);
+  };
+  if (access.offsets != nullptr) return by_lanes();
+  Branch(ir, ir.CreateAndReduce(access.mask), whole, by_lanes);
+}
+
+}  // namespace rondel::codegen
