@@ -115,12 +115,10 @@ class Value {
 
 // What the tracer notes on a node. The trace lock guards it.
 struct TraceMarks {
-  // The serial of the buffer that this value, written to a tensor, takes the place of.
-  uint64_t replaces = 0;
+  // The id of a cell whose value it was just before or after a write, or 0.
+  uint64_t written_cell = 0;
   // How many tensors hold it that a user has kept.
   int32_t keepers = 0;
-  // It is the pending outcome of a write.
-  bool written = false;
   // An earlier read computed it without storing it.
   bool computed_before = false;
   // Some thread is computing it now.

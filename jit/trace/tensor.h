@@ -16,6 +16,7 @@ class Tensor {
   Tensor() = default;
   // A tensor with a cell of its own.
   Tensor(Value value, Device device);
+  explicit Tensor(std::shared_ptr<Cell> cell) : cell_(std::move(cell)) {}
 
   const TensorType& type() const;
   DType dtype() const { return type().dtype; }

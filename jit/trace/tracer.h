@@ -52,6 +52,7 @@ class Tracer {
 
   // Captures nest. The innermost one, or null in plain code.
   Recording* recording() const { return recordings_.empty() ? nullptr : recordings_.back().get(); }
+  int depth() const { return static_cast<int>(recordings_.size()); }
   void Push(std::unique_ptr<Recording> recording);
   std::unique_ptr<Recording> Pop();
 

@@ -1,0 +1,4 @@
+{
+  global: rd_*;
+  local: *;
+};

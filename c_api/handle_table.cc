@@ -1,0 +1,140 @@
+#include "c_api/handle_table.h"
+
+#include <array>
+#include <deque>
+#include <limits>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "jit/trace/cell.h"
+#include "runtime/counters.h"
+
+namespace rondel::c_api {
+namespace {
+
+// A handle is the lowest int64, plus a generation above a slot's number.
+constexpr int kSlotBits = 32;
+constexpr uint32_t kLastGeneration = (uint32_t{1} << 30) - 1;
+constexpr uint32_t kNoSlot = std::numeric_limits<uint32_t>::max();
+
+struct Slot {
+  Entry entry;
+  uint32_t generation = 1;
+  uint32_t next_free = kNoSlot;
+};
+
+class Table {
+ public:
+  // Never destroyed, since finalizers release handles while the process exits.
+  static Table& Instance() {
+    static auto* const table = new Table;
+    return *table;
+  }
+
+  rd_handle Add(Entry entry) {
+    if (first_free_ == kNoSlot) {
+      if (slots_.size() == kNoSlot) throw std::bad_alloc();
+      slots_.emplace_back();
+      first_free_ = slots_.size() - 1;
+    }
+    const uint32_t number = std::exchange(first_free_, slots_[first_free_].next_free);
+    Slot& slot = slots_[number];
+    slot.entry = std::move(entry);
+    return std::numeric_limits<int64_t>::min() + (int64_t{slot.generation} << kSlotBits) + number;
+  }
+
+  Slot* Find(rd_handle handle) {
+    const auto number = static_cast<uint32_t>(handle);
+    if (!IsHandle(handle) || number >= slots_.size()) return nullptr;
+    Slot& slot = slots_[number];
+    const bool current = (handle - std::numeric_limits<int64_t>::min()) >> kSlotBits == slot.generation;
+    return current && slot.entry.object.index() != 0 ? &slot : nullptr;
+  }
+
+  // A slot that has used up its generations is retired, so a stale handle never comes back to life.
+  Entry Remove(rd_handle handle, Slot& slot) {
+    if (slot.generation < kLastGeneration) {
+      ++slot.generation;
+      slot.next_free = std::exchange(first_free_, static_cast<uint32_t>(handle));
+    }
+    return std::exchange(slot.entry, {});
+  }
+
+  std::mutex mutex;
+  absl::flat_hash_map<Dim, rd_handle> interned;
+
+ private:
+  std::deque<Slot> slots_;
+  uint32_t first_free_ = kNoSlot;
+};
+
+void AddKeepers(const Object& object, int change) {
+  if (const auto* tensor = std::get_if<Tensor>(&object)) tensor->cell()->AddKeepers(change);
+}
+
+bool Release(rd_handle handle, Owner up_to) {
+  Table& table = Table::Instance();
+  // Destroyed after the lock is gone, since a scope releases more handles.
+  Entry removed;
+  const std::lock_guard lock(table.mutex);
+  Slot* slot = table.Find(handle);
+  if (slot == nullptr) return false;
+  if (slot->entry.owner > up_to) return true;
+  removed = table.Remove(handle, *slot);
+  if (removed.owner == Owner::kCaller) AddKeepers(removed.object, -1);
+  Count(Counter::kHandlesLive, -1);
+  return true;
+}
+
+}  // namespace
+
+rd_handle AddHandle(Object object, Owner owner) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  const rd_handle handle = table.Add({std::move(object), owner});
+  if (owner == Owner::kCaller) AddKeepers(table.Find(handle)->entry.object, 1);
+  Count(Counter::kHandlesLive);
+  return handle;
+}
+
+rd_handle InternDim(const Dim& dim) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  rd_handle& handle = table.interned[dim];
+  if (handle == 0) handle = table.Add({dim, Owner::kProcess});
+  return handle;
+}
+
+Entry Look(rd_handle handle) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  const Slot* slot = table.Find(handle);
+  return slot != nullptr ? slot->entry : Entry();
+}
+
+bool KeepHandle(rd_handle handle) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  Slot* slot = table.Find(handle);
+  if (slot != nullptr && slot->entry.owner == Owner::kScope) {
+    slot->entry.owner = Owner::kCaller;
+    AddKeepers(slot->entry.object, 1);
+  }
+  return slot != nullptr;
+}
+
+bool ReleaseHandle(rd_handle handle) { return Release(handle, Owner::kCaller); }
+void ReleaseUnlessKept(rd_handle handle) { Release(handle, Owner::kScope); }
+
+absl::Status WrongHandle(rd_handle handle, const Object& found, const Object& wanted) {
+  static constexpr std::array kNames = {"", "tensor", "dim", "scope", "jit", "program"};
+  const char* name = kNames[wanted.index()];
+  if (found.index() != 0) return TypeError("expected a ", name, ", got a ", kNames[found.index()]);
+  if (!IsHandle(handle)) return ClosedError(handle, " is not the handle of a ", name);
+  return ClosedError("the ", name, " is closed: it was released",
+                     wanted.index() <= 2 ? ", or its scope or capture has ended" : "");
+}
+
+}  // namespace rondel::c_api

@@ -1,0 +1,55 @@
+// The objects behind handles. Thread-safe.
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "c_api/rondel.h"
+#include "jit/trace/tensor.h"
+#include "runtime/errors.h"
+
+namespace rondel {
+class Jit;
+class Program;
+}  // namespace rondel
+
+namespace rondel::c_api {
+
+class Scope;
+
+using Object = std::variant<std::monostate, Tensor, Dim, std::shared_ptr<Scope>,
+                            std::shared_ptr<Jit>, std::shared_ptr<Program>>;
+
+enum class Owner : uint8_t { kScope, kCaller, kProcess };
+
+// Every handle lies below the literal dims, so no number is ever taken for one.
+constexpr bool IsHandle(int64_t number) { return number < RD_MIN_LITERAL_DIM; }
+
+rd_handle AddHandle(Object object, Owner owner);
+// The one handle of an unbound dim.
+rd_handle InternDim(const Dim& dim);
+
+struct Entry {
+  Object object;
+  Owner owner = Owner::kScope;
+};
+// The object is a monostate if the handle is not live.
+Entry Look(rd_handle handle);
+
+// These return false if the handle is not live.
+bool KeepHandle(rd_handle handle);
+bool ReleaseHandle(rd_handle handle);
+// Leaves alone a handle that the caller has kept.
+void ReleaseUnlessKept(rd_handle handle);
+
+absl::Status WrongHandle(rd_handle handle, const Object& found, const Object& wanted);
+
+template <typename T>
+absl::StatusOr<T> Get(rd_handle handle) {
+  Entry entry = Look(handle);
+  if (T* object = std::get_if<T>(&entry.object)) return std::move(*object);
+  return WrongHandle(handle, entry.object, T());
+}
+
+}  // namespace rondel::c_api

@@ -1,0 +1,84 @@
+#include "c_api/scope.h"
+
+#include <new>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "jit/trace/jit.h"
+#include "jit/trace/recording.h"
+
+namespace rondel::c_api {
+
+Scope::~Scope() {
+  try {
+    while (!frames_.empty()) AbortCapture();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the writes just stay pending.
+  }
+  for (const rd_handle handle : handles_) ReleaseUnlessKept(handle);
+}
+
+rd_handle Scope::Adopt(Object object) {
+  if (keep_all_ && frames_.empty()) return AddHandle(std::move(object), Owner::kCaller);
+  if (handles_.size() >= next_sweep_) ForgetSettledHandles();
+  rd_handle& handle = handles_.emplace_back();
+  return handle = AddHandle(std::move(object), keep_all_ ? Owner::kCaller : Owner::kScope);
+}
+
+// A scope that lives long, and whose handles are released or kept one by one, must not grow.
+void Scope::ForgetSettledHandles() {
+  const bool in_capture = !frames_.empty();
+  const auto first = handles_.begin() + (in_capture ? frames_.back().first_handle : 0);
+  const auto settled = [&](rd_handle handle) {
+    const Entry entry = Look(handle);
+    return entry.object.index() == 0 || (!in_capture && entry.owner == Owner::kCaller);
+  };
+  handles_.erase(std::remove_if(first, handles_.end(), settled), handles_.end());
+  next_sweep_ = 2 * handles_.size() + 1024;
+}
+
+rd_tensor Scope::AdoptResults(std::vector<Tensor> tensors) {
+  results.clear();
+  for (Tensor& tensor : tensors) results.push_back({Adopt(std::move(tensor)), {}});
+  return results.empty() ? 0 : results.front().tensor;
+}
+
+const char* Scope::Lend(std::string text) {
+  lent_ = std::move(text);
+  return lent_.c_str();
+}
+
+std::vector<Tensor> Scope::CloseFrame(absl::Span<const rd_handle> spared) {
+  const size_t first = frames_.back().first_handle;
+  frames_.pop_back();
+  const absl::flat_hash_set<rd_handle> to_spare(spared.begin(), spared.end());
+  std::vector<Tensor> kept;
+  size_t end = first;
+  for (size_t i = first; i < handles_.size(); ++i) {
+    const rd_handle handle = handles_[i];
+    if (to_spare.contains(handle)) {
+      handles_[end++] = handle;
+      continue;
+    }
+    ReleaseUnlessKept(handle);
+    Entry entry = Look(handle);
+    if (auto* tensor = std::get_if<Tensor>(&entry.object)) {
+      kept.push_back(std::move(*tensor));
+      handles_[end++] = handle;
+    }
+  }
+  handles_.resize(end);
+  if (keep_all_ && frames_.empty()) handles_.clear();
+  return kept;
+}
+
+void Scope::AbortCapture() {
+  const Capture capture = innermost_capture();
+  CloseFrame({});
+  if (capture == Capture::kJit) {
+    Jit::Abort(tracer);
+  } else {
+    tracer.Pop();
+  }
+}
+
+}  // namespace rondel::c_api

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "c_api/handle_table.h"
+#include "jit/trace/tracer.h"
+
+namespace rondel::c_api {
+
+// What an rd_scope stands for: a tracer, the handles made in it, and its first error.
+class Scope {
+ public:
+  enum class Capture : uint8_t { kNone, kJit, kCompile };
+
+  struct Result {
+    rd_tensor tensor;
+    std::string name;
+  };
+
+  explicit Scope(bool keep_all) : keep_all_(keep_all) {}
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope();
+
+  // Gives a tensor or a bound dim a handle.
+  rd_handle Adopt(Object object);
+  // Replaces `results`, and returns the first or zero.
+  rd_tensor AdoptResults(std::vector<Tensor> tensors);
+  // The text, until the next one.
+  const char* Lend(std::string text);
+
+  Capture innermost_capture() const {
+    return frames_.empty() ? Capture::kNone : frames_.back().capture;
+  }
+  // Notes that the tracer has begun a capture.
+  void OpenFrame(Capture capture) { frames_.push_back({capture, handles_.size()}); }
+  // Releases the handles made since then, but for the `spared` and the kept. Returns the kept tensors.
+  std::vector<Tensor> CloseFrame(absl::Span<const rd_handle> spared);
+  void AbortCapture();
+
+  // Turns use from two threads at once into taking turns.
+  std::mutex mutex;
+  Tracer tracer;
+  absl::Status error;
+  std::vector<Result> results;
+
+ private:
+  struct Frame {
+    Capture capture;
+    size_t first_handle;
+  };
+
+  void ForgetSettledHandles();
+
+  const bool keep_all_;
+  std::vector<rd_handle> handles_;
+  size_t next_sweep_ = 0;
+  std::vector<Frame> frames_;
+  std::string lent_;
+};
+
+}  // namespace rondel::c_api

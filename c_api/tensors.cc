@@ -1,0 +1,78 @@
+// rondel.h: tensors.
+#include <cstring>
+#include <utility>
+
+#include "c_api/boundary.h"
+#include "c_api/convert.h"
+#include "jit/io/dlpack.h"
+#include "jit/io/host_tensor.h"
+#include "jit/io/safetensors.h"
+
+namespace rondel::c_api {
+extern "C" {
+
+rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array) {
+  return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
+    RD_RETURN_IF_ERROR(NotNull(array, "array"));
+    RD_ASSIGN_OR_RETURN(const ArgumentType given, ArgumentTypeFrom(array->spec));
+    RD_ASSIGN_OR_RETURN(TensorType type, CheckedType(given.dtype, given.sizes));
+    const int64_t bytes = type.ByteSize().constant();
+    RD_RETURN_IF_ERROR(CheckMemory(array->data, array->bytes, bytes));
+    RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::CopyOf(array->data, bytes));
+    return opened.Adopt(AdoptBytes(std::move(type), std::move(buffer), given.device));
+  });
+}
+
+rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec) {
+  return InScope(scope, [&](Scope& opened) -> absl::Status {
+    RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
+    return SpecTo(opened, given.type(), given.device(), spec);
+  });
+}
+
+rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes) {
+  return InScope(scope, [&](Scope& opened) -> absl::Status {
+    RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
+    RD_ASSIGN_OR_RETURN(const BufferRef buffer, opened.tracer.Fetch(given));
+    RD_RETURN_IF_ERROR(CheckMemory(data, bytes, buffer->size()));
+    if (buffer->size() > 0) std::memcpy(data, buffer->data(), buffer->size());
+    return absl::OkStatus();
+  });
+}
+
+rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor) {
+  return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
+    RD_RETURN_IF_ERROR(NotNull(dl_tensor, "dl_tensor"));
+    RD_ASSIGN_OR_RETURN(Tensor tensor, FromDLPack(dl_tensor));
+    return opened.Adopt(std::move(tensor));
+  });
+}
+
+void* rd_tensor_to_dlpack(rd_scope scope, rd_tensor tensor) {
+  return ValueInScope<void*>(scope, [&](Scope& opened) -> absl::StatusOr<void*> {
+    RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
+    return ToDLPack(opened.tracer, given);
+  });
+}
+
+rd_code rd_load_safetensors(rd_scope scope, const char* path) {
+  return InScope(scope, [&](Scope& opened) -> absl::Status {
+    RD_RETURN_IF_ERROR(NotNull(path, "path"));
+    RD_ASSIGN_OR_RETURN(auto named, LoadSafetensors(path));
+    opened.results.clear();
+    for (auto& [name, tensor] : named) {
+      opened.results.push_back({opened.Adopt(std::move(tensor)), std::move(name)});
+    }
+    return absl::OkStatus();
+  });
+}
+
+rd_code rd_manual_seed(rd_scope scope, uint64_t seed) {
+  return InScope(scope, [&](Scope& opened) {
+    opened.tracer.Seed(seed);
+    return absl::OkStatus();
+  });
+}
+
+}  // extern "C"
+}  // namespace rondel::c_api

@@ -1,0 +1,53 @@
+#include "jit/interpret/interpreted_runner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "jit/interpret/interpreter.h"
+
+namespace rondel {
+namespace {
+
+class InterpretedRunner final : public Runner {
+ public:
+  explicit InterpretedRunner(Graph graph) : graph_(std::move(graph)) {}
+
+  absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(
+      std::vector<BufferRef> weights) const override {
+    return std::make_shared<const Prepared>(Prepared{.weights = std::move(weights)});
+  }
+
+  RunResult Run(const Call& call) const override {
+    std::vector<const void*> inputs;
+    auto argument = call.inputs.begin();
+    auto weight = call.prepared->weights.begin();
+    for (const Graph::Input& input : graph_.inputs()) {
+      inputs.push_back(input.is_weight ? (*weight++)->data() : *argument++);
+    }
+    const absl::StatusOr<std::vector<BufferRef>> results = Interpret(graph_, inputs, call.symbols);
+    if (!results.ok()) return {results.status()};
+    for (size_t i = 0; i < results->size(); ++i) {
+      const Buffer& result = *(*results)[i];
+      std::copy_n(result.data(), result.size(), static_cast<std::byte*>(call.outputs[i]));
+    }
+    return {};
+  }
+
+  bool WritesInPlace(int /*output*/) const override { return false; }
+  int KernelCount() const override { return 0; }
+  absl::StatusOr<int64_t> ArenaBytes(absl::Span<const Binding> /*symbols*/) const override {
+    return 0;
+  }
+  int64_t DerivedBytes() const override { return 0; }
+
+ private:
+  const Graph graph_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> MakeInterpretedRunner(Graph graph) {
+  return std::make_unique<InterpretedRunner>(std::move(graph));
+}
+
+}  // namespace rondel

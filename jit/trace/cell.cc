@@ -1,0 +1,48 @@
+#include "jit/trace/cell.h"
+
+#include <atomic>
+#include <utility>
+
+namespace rondel {
+namespace {
+
+std::atomic<uint64_t> last_id;
+
+struct Shared {
+  std::mutex mutex;
+  std::condition_variable landed;
+};
+
+// Never destroyed, since other threads may still trace while the process exits.
+Shared& TheShared() {
+  static auto* const shared = new Shared;
+  return *shared;
+}
+
+}  // namespace
+
+TraceLock::TraceLock() : lock_(TheShared().mutex) {}
+void TraceLock::AwaitLanding() { TheShared().landed.wait(lock_); }
+void TraceLock::AnnounceLanding() { TheShared().landed.notify_all(); }
+
+Cell::Cell(Value value, Device device)
+    : id_(last_id.fetch_add(1, std::memory_order_relaxed) + 1),
+      type_(value.type()),
+      device_(device),
+      value_(std::move(value)) {}
+
+uint64_t Cell::LastId() { return last_id.load(std::memory_order_relaxed); }
+
+Value Cell::Exchange(Value value, const TraceLock& /*lock*/) {
+  value_->marks.keepers -= keepers_;
+  value->marks.keepers += keepers_;
+  return std::exchange(value_, std::move(value));
+}
+
+void Cell::AddKeepers(int change) {
+  const TraceLock lock;
+  keepers_ += change;
+  value_->marks.keepers += change;
+}
+
+}  // namespace rondel

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include "jit/graph/node.h"
+#include "runtime/device.h"
+
+namespace rondel {
+
+// Guards the values of cells, the marks on nodes, and the moment when a node becomes a buffer. It is
+// never held while compiling or running.
+class TraceLock {
+ public:
+  TraceLock();
+
+  // Lets go of the lock until some node stops being in flight.
+  void AwaitLanding();
+  static void AnnounceLanding();
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+};
+
+// The one mutable thing in a trace: it holds a value, until a write gives it another.
+class Cell {
+ public:
+  Cell(Value value, Device device);
+  Cell(const Cell&) = delete;
+  Cell& operator=(const Cell&) = delete;
+
+  // Ids grow in order of creation, from 1.
+  static uint64_t LastId();
+  uint64_t id() const { return id_; }
+  const TensorType& type() const { return type_; }
+  Device device() const { return device_; }
+
+  const Value& value(const TraceLock& /*lock*/) const { return value_; }
+  Value CurrentValue() const { return value(TraceLock()); }
+  // Returns the value that it held.
+  Value Exchange(Value value, const TraceLock& lock);
+
+  // Counts the handles that users keep. A read stores the kept values that it computes on its way.
+  void AddKeepers(int change);
+
+ private:
+  const uint64_t id_;
+  const TensorType type_;
+  const Device device_;
+  Value value_;
+  int keepers_ = 0;
+};
+
+}  // namespace rondel

@@ -1,0 +1,250 @@
+#include "jit/trace/evaluate.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
+#include "jit/pipeline.h"
+#include "jit/trace/pending.h"
+#include "runtime/errors.h"
+#include "runtime/signature.h"
+
+namespace rondel {
+namespace {
+
+ProgramCache& PlainCache() {
+  static auto* const cache = new ProgramCache(1024);
+  return *cache;
+}
+
+// One evaluation. It is planned under the trace lock, and compiled and run outside it; meanwhile its
+// outputs are in flight, and other threads that need them wait.
+class Flight {
+ public:
+  Flight(absl::Span<const Value> roots, const EvaluateOptions& options)
+      : options_(options), cache_(options.cache != nullptr ? *options.cache : PlainCache()) {
+    TraceLock lock;
+    Pending pending(roots);
+    const auto in_flight = [](const Pending::Entry& entry) { return (*entry.value)->marks.in_flight; };
+    while (absl::c_any_of(pending.entries(), in_flight)) {
+      lock.AwaitLanding();
+      pending = Pending(roots);
+    }
+    status_ = Plan(pending);
+  }
+
+  Flight(const Flight&) = delete;
+  Flight& operator=(const Flight&) = delete;
+
+  ~Flight() {
+    if (!airborne_) return;
+    const TraceLock lock;
+    for (Output& output : outputs_) {
+      if (succeeded_) output.value->Finish(std::move(output.buffer));
+      output.value->marks.in_flight = false;
+    }
+    TraceLock::AnnounceLanding();
+  }
+
+  Evaluation Run() {
+    Evaluation evaluation = {status_, graph_.has_value()};
+    if (airborne_) evaluation.status = CompileAndRun(evaluation.overwritten);
+    succeeded_ = evaluation.status.ok();
+    return evaluation;
+  }
+
+ private:
+  struct Leaf {
+    const Node* node;
+    BufferRef buffer;
+    bool is_weight = false;
+    // Nothing will be able to see it once the outputs have landed.
+    bool expendable = false;
+  };
+
+  struct Output {
+    Value value;
+    int index;
+    int replaces = -1;
+    BufferRef buffer = nullptr;
+  };
+
+  absl::Status Plan(const Pending& pending) {
+    for (int i = 0; i < pending.leaf_count(); ++i) {
+      if (pending[i]->opcode() != Opcode::kParameter) continue;
+      return JitError("cannot read a value that depends on a tensor of a program being compiled: ",
+                      pending[i].type().ToString(), " has no contents until the program is called");
+    }
+    if (pending.size() == pending.leaf_count() && options_.cache == nullptr) return absl::OkStatus();
+    ChooseOutputs(pending);
+    ClassifyLeaves(pending);
+
+    key_ = pending.StructureKey(unbinder_);
+    RD_RETURN_IF_ERROR(unbinder_.status());
+    for (const Leaf& leaf : leaves_) key_.push_back(leaf.is_weight ? 'w' : 'i');
+    for (const Output& output : outputs_) {
+      AppendToKey(key_, output.index);
+      AppendToKey(key_, output.replaces + 1);
+    }
+    program_ = cache_.Find(key_);
+    if (program_ == nullptr) graph_.emplace(ToGraph(pending));
+
+    for (int i = pending.leaf_count(); i < pending.size(); ++i) {
+      pending[i]->marks.computed_before = true;
+    }
+    for (const Output& output : outputs_) output.value->marks.in_flight = true;
+    airborne_ = true;
+    return absl::OkStatus();
+  }
+
+  // Besides the roots, stores what would otherwise be computed again by a later read: a write, a
+  // value that the user keeps, and a value that new work builds on for the second time.
+  void ChooseOutputs(const Pending& pending) {
+    std::vector<bool> feeds_new_work(pending.size());
+    std::vector<bool> visible(pending.size());
+    const absl::flat_hash_set<const Node*> held(options_.held_for_undo.begin(),
+                                                options_.held_for_undo.end());
+    bool has_check = false;
+    for (int i = pending.size() - 1; i >= pending.leaf_count(); --i) {
+      const Node& node = *pending[i].node();
+      const bool referenced = pending[i].use_count() > pending.entries()[i].uses;
+      const bool is_work = !IsSource(node.opcode()) && !IsView(node.opcode());
+      const bool wanted_again = node.marks.keepers > 0 ||
+                                (node.marks.computed_before && feeds_new_work[i]);
+      const bool stored = pending.entries()[i].is_root ||
+                          (referenced && (node.marks.written_cell != 0 || (is_work && wanted_again)));
+      if (stored) outputs_.push_back({pending[i], i});
+      has_check = has_check || node.opcode() == Opcode::kCheck;
+      for (const Value& operand : node.operands()) {
+        const int index = pending.IndexOf(operand);
+        if (!node.marks.computed_before || (!is_work && feeds_new_work[i])) {
+          feeds_new_work[index] = true;
+        }
+        if (!stored && (referenced || visible[i])) visible[index] = true;
+      }
+    }
+    for (int i = 0; i < pending.leaf_count(); ++i) {
+      const Value& leaf = pending[i];
+      const bool undoable = held.contains(leaf.node());
+      const bool unshared = leaf.use_count() == pending.entries()[i].uses + (undoable ? 1 : 0) &&
+                            leaf->buffer().use_count() == 1;
+      // After a failed check the nodes stay pending, so they must still have their operands.
+      leaves_.push_back({.node = leaf.node(),
+                         .buffer = leaf->buffer(),
+                         .expendable = unshared && !visible[i] && (undoable || !has_check)});
+    }
+  }
+
+  // Pairs the last value of each written cell with the last buffer that it held.
+  void ClassifyLeaves(const Pending& pending) {
+    absl::flat_hash_map<uint64_t, int> leaf_of_cell;
+    for (int i = 0; i < pending.leaf_count(); ++i) {
+      const Value& leaf = pending[i];
+      leaves_[i].is_weight = leaf->serial() <= options_.weights_until &&
+                             !absl::c_binary_search(options_.arguments, leaf->serial());
+      if (leaf->marks.written_cell == 0) continue;
+      int& latest = leaf_of_cell.try_emplace(leaf->marks.written_cell, i).first->second;
+      if (leaf->serial() > pending[latest]->serial()) latest = i;
+    }
+    for (Output& output : outputs_) {
+      const auto found = leaf_of_cell.find(output.value->marks.written_cell);
+      if (found == leaf_of_cell.end()) continue;
+      output.replaces = found->second;
+      leaves_[output.replaces].is_weight = false;
+      leaf_of_cell.erase(found);
+    }
+  }
+
+  Graph ToGraph(const Pending& pending) {
+    const std::vector<Value> clones =
+        pending.Clone([&](const Dim& dim) { return unbinder_.Unbind(dim); });
+    std::vector<Graph::Input> inputs;
+    for (size_t i = 0; i < leaves_.size(); ++i) inputs.push_back({clones[i], leaves_[i].is_weight});
+    std::vector<Graph::Output> outputs;
+    for (const Output& output : outputs_) outputs.push_back({clones[output.index], output.replaces});
+    return {std::move(inputs), std::move(outputs)};
+  }
+
+  absl::Status CompileAndRun(std::vector<const Node*>& overwritten) {
+    if (graph_) {
+      RD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, Compile(*graph_, {}));
+      program_ = std::make_shared<CachedProgram>(std::move(runner));
+      cache_.Insert(std::move(key_), program_);
+    }
+    const Runner& runner = program_->runner();
+    std::vector<BufferRef> weights;
+    std::vector<void*> inputs;
+    for (const Leaf& leaf : leaves_) {
+      if (leaf.is_weight) {
+        weights.push_back(leaf.buffer);
+      } else {
+        inputs.push_back(leaf.buffer->data());
+      }
+    }
+    RD_ASSIGN_OR_RETURN(const auto prepared, program_->Prepare(std::move(weights)));
+
+    std::vector<void*> outputs;
+    for (int i = 0; i < std::ssize(outputs_); ++i) {
+      Output& output = outputs_[i];
+      if (runner.WritesInPlace(i) && leaves_[output.replaces].expendable) {
+        output.buffer = leaves_[output.replaces].buffer;
+        output.buffer->MarkOverwritten();
+      } else {
+        RD_ASSIGN_OR_RETURN(const int64_t bytes, BytesOf(output.value.type(), {}));
+        RD_ASSIGN_OR_RETURN(output.buffer, Buffer::Allocate(bytes));
+      }
+      outputs.push_back(output.buffer->data());
+    }
+    const RunResult result = runner.Run({inputs, outputs, unbinder_.bindings(), prepared.get(),
+                                         /*keep_memory=*/options_.cache != nullptr});
+    for (const int output : result.overwritten) {
+      overwritten.push_back(leaves_[outputs_[output].replaces].node);
+    }
+    return result.status;
+  }
+
+  const EvaluateOptions& options_;
+  ProgramCache& cache_;
+  absl::Status status_;
+  std::vector<Leaf> leaves_;
+  // The latest first.
+  std::vector<Output> outputs_;
+  Unbinder unbinder_;
+  std::string key_;
+  std::shared_ptr<CachedProgram> program_;
+  std::optional<Graph> graph_;
+  bool airborne_ = false;
+  bool succeeded_ = false;
+};
+
+}  // namespace
+
+Evaluation Evaluate(absl::Span<const Value> roots, const EvaluateOptions& options) {
+  return Flight(roots, options).Run();
+}
+
+absl::Status Evaluate(absl::Span<const Value> roots) { return Evaluate(roots, {}).status; }
+
+absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots) {
+  std::vector<Value> older;
+  {
+    const TraceLock lock;
+    absl::flat_hash_set<const Node*> seen;
+    std::vector<const Value*> stack;
+    for (const Value& root : roots) stack.push_back(&root);
+    while (!stack.empty()) {
+      const Value& value = *stack.back();
+      stack.pop_back();
+      if (value->opcode() == Opcode::kBuffer || !seen.insert(value.node()).second) continue;
+      if (value->serial() <= boundary) {
+        older.push_back(value);
+      } else {
+        for (const Value& operand : value->operands()) stack.push_back(&operand);
+      }
+    }
+  }
+  return older.empty() ? absl::OkStatus() : Evaluate(older);
+}
+
+}  // namespace rondel

@@ -1,0 +1,39 @@
+// Computes pending values: the step that plain code and jit share.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "jit/graph/node.h"
+#include "jit/trace/program_cache.h"
+
+namespace rondel {
+
+struct EvaluateOptions {
+  // Where to look for the program. Null means the cache of plain code, whose programs hold no memory
+  // between calls.
+  ProgramCache* cache = nullptr;
+  // Buffers with serials up to this are weights, unless they are written or among the `arguments`.
+  uint64_t weights_until = 0;
+  absl::Span<const uint64_t> arguments;
+  // Values that the caller holds, once each, only to undo writes. They may still be overwritten.
+  absl::Span<const Node* const> held_for_undo;
+};
+
+struct Evaluation {
+  absl::Status status;
+  bool compiled = false;
+  // After a failure, those held for undo that have been overwritten.
+  std::vector<const Node*> overwritten = {};
+};
+
+// Turns each root into a buffer, and with them the values on the way that will be needed again.
+Evaluation Evaluate(absl::Span<const Value> roots, const EvaluateOptions& options);
+absl::Status Evaluate(absl::Span<const Value> roots);
+
+// Evaluates, as plain code, whatever the roots need that was pending at the serial `boundary`.
+absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots);
+
+}  // namespace rondel

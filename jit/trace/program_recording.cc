@@ -1,0 +1,158 @@
+#include "jit/trace/program_recording.h"
+
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "jit/graph/build.h"
+#include "jit/trace/pending.h"
+#include "runtime/errors.h"
+
+namespace rondel {
+namespace {
+
+// A program is a snapshot of the host's state, of which a bound dim is a part.
+Dim FreezeBound(const Dim& dim) {
+  return dim.Substitute([](const Atom& symbol) { return std::optional<Dim>(symbol.bound_value); });
+}
+
+TensorType FreezeShape(TensorType type) {
+  for (Dim& dim : type.shape) dim = FreezeBound(dim);
+  return type;
+}
+
+}  // namespace
+
+absl::StatusOr<Tensor> ProgramRecording::AddInput(std::optional<std::string> name, TensorType type,
+                                                  Device device) {
+  Signature::Port port = {name.value_or(absl::StrCat("input", inputs_.size())),
+                          FreezeShape(std::move(type)), device};
+  for (const Dim& dim : port.type.shape) {
+    if (dim.Bounds().max >= 0) continue;
+    return ValueError("compile: input '", port.name, "' has a negative size: ", port.type.ToString());
+  }
+  if (IsOversized(port.type.shape)) {
+    return ValueError("compile: input '", port.name, "' is too large: ", port.type.ToString());
+  }
+  placeholders_.push_back(build::Parameter(port.type));
+  const Tensor tensor(placeholders_.back(), device);
+  input_of_cell_[tensor.cell()->id()] = static_cast<int>(inputs_.size());
+  inputs_.push_back(std::move(port));
+  return tensor;
+}
+
+void ProgramRecording::AddOutput(std::optional<std::string> name, const Tensor& tensor) {
+  outputs_.push_back({name.value_or(absl::StrCat("output", outputs_.size())),
+                      FreezeShape(tensor.type()), tensor.device()});
+  results_.push_back(tensor);
+}
+
+ProgramRecording::Slot* ProgramRecording::SlotOf(const std::shared_ptr<Cell>& cell) {
+  if (cell->id() > last_outer_cell_) return nullptr;
+  const auto [entry, is_new] = slot_of_cell_.try_emplace(cell->id(), slots_.size());
+  if (is_new) {
+    const Value placeholder = build::Parameter(cell->type());
+    slots_.push_back({cell, placeholder, placeholder});
+  }
+  return &slots_[entry->second];
+}
+
+Value ProgramRecording::Load(const std::shared_ptr<Cell>& cell) {
+  const Slot* slot = SlotOf(cell);
+  return slot != nullptr ? slot->current : cell->CurrentValue();
+}
+
+absl::Status ProgramRecording::Store(const std::shared_ptr<Cell>& cell, Value value) {
+  if (const auto input = input_of_cell_.find(cell->id()); input != input_of_cell_.end()) {
+    return JitError("a program cannot write to its argument '", inputs_[input->second].name,
+                    "': write to a clone of it, or to a captured tensor");
+  }
+  if (Slot* slot = SlotOf(cell)) {
+    slot->current = std::move(value);
+  } else {
+    StoreNow(*cell, std::move(value));
+  }
+  return absl::OkStatus();
+}
+
+bool ProgramRecording::IsGiven(const Value& value) const {
+  const TraceLock lock;
+  return value->opcode() == Opcode::kParameter || value->opcode() == Opcode::kBuffer;
+}
+
+absl::Status ProgramRecording::AllowRead() const {
+  return JitError("cannot read a tensor's value under compile, where the body runs only once; "
+                  "jit allows it, as a graph break");
+}
+
+absl::Status ProgramRecording::Assert(Assertion assertion) {
+  assertion.non_negative = FreezeBound(assertion.non_negative);
+  const auto same = [&](const Assertion& other) {
+    return other.non_negative == assertion.non_negative;
+  };
+  if (absl::c_none_of(assertions_, same)) assertions_.push_back(std::move(assertion));
+  return absl::OkStatus();
+}
+
+Program::Definition ProgramRecording::Define(Signature signature) {
+  std::vector<Value> roots;
+  for (const Tensor& result : results_) roots.push_back(result.ViewOf(Load(result.cell())));
+  std::vector<const Slot*> state;
+  absl::flat_hash_map<const Node*, const Slot*> weight_of_placeholder;
+  for (const Slot& slot : slots_) {
+    if (slot.current.node() == slot.placeholder.node()) {
+      weight_of_placeholder[slot.placeholder.node()] = &slot;
+    } else {
+      state.push_back(&slot);
+      roots.push_back(slot.current);
+    }
+  }
+  roots.insert(roots.end(), placeholders_.begin(), placeholders_.end());
+  for (const Slot* slot : state) roots.push_back(slot->placeholder);
+
+  const TraceLock lock;
+  const Pending pending(roots);
+  const std::vector<Value> clones = pending.Clone(FreezeBound);
+  const auto clone_of = [&](const Value& value) { return clones[pending.IndexOf(value)]; };
+
+  Program::Captured captured;
+  std::vector<Graph::Input> inputs;
+  std::vector<Graph::Output> outputs;
+  for (const Value& placeholder : placeholders_) inputs.push_back({clone_of(placeholder)});
+  for (size_t i = 0; i < results_.size(); ++i) outputs.push_back({clone_of(roots[i])});
+  for (const Slot* slot : state) {
+    outputs.push_back({clone_of(slot->current), static_cast<int>(inputs.size())});
+    inputs.push_back({clone_of(slot->placeholder)});
+    captured.state.push_back(slot->cell);
+  }
+  for (int i = 0; i < pending.leaf_count(); ++i) {
+    const Value& leaf = pending[i];
+    const auto weight = weight_of_placeholder.find(leaf.node());
+    if (weight != weight_of_placeholder.end()) {
+      captured.weights.push_back(weight->second->cell);
+    } else if (leaf->opcode() == Opcode::kBuffer) {
+      captured.weights.push_back(std::make_shared<Cell>(leaf, Device::kCpu));
+    } else {
+      continue;
+    }
+    inputs.push_back({clones[i], /*is_weight=*/true});
+  }
+  return {std::move(signature), Graph(std::move(inputs), std::move(outputs)), std::move(captured)};
+}
+
+absl::StatusOr<std::shared_ptr<Program>> ProgramRecording::Finish() {
+  RD_ASSIGN_OR_RETURN(Signature signature, Signature::Create(inputs_, outputs_, assertions_));
+  Program::Definition definition = Define(std::move(signature));
+  for (const Value& value : definition.graph.nodes()) {
+    if (value->opcode() == Opcode::kParameter && value->id >= definition.graph.inputs().size()) {
+      return JitError("compile: the body uses a ", value.type().ToString(),
+                      " tensor that escaped from another compile, and so has no value");
+    }
+    for (const std::vector<Dim>* dims : {&value.shape(), &value->dims()}) {
+      for (const Dim& dim : *dims) RD_RETURN_IF_ERROR(definition.signature.CheckDetermined(dim));
+    }
+  }
+  RD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, Compile(definition.graph, options_));
+  return std::make_shared<Program>(std::move(definition), std::move(runner), options_);
+}
+
+}  // namespace rondel

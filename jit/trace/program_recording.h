@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "jit/pipeline.h"
+#include "jit/trace/program.h"
+#include "jit/trace/recording.h"
+#include "jit/trace/tensor.h"
+
+namespace rondel {
+
+// The capture of `compile`. Its body sees a placeholder for each argument and each tensor from
+// outside, and writes to a private copy, so recording changes nothing and reads no value.
+class ProgramRecording final : public Recording {
+ public:
+  explicit ProgramRecording(CompileOptions options) : options_(options) {}
+
+  absl::StatusOr<Tensor> AddInput(std::optional<std::string> name, TensorType type, Device device);
+  void AddOutput(std::optional<std::string> name, const Tensor& tensor);
+  absl::StatusOr<std::shared_ptr<Program>> Finish();
+
+  Value Load(const std::shared_ptr<Cell>& cell) override;
+  absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override;
+  bool IsGiven(const Value& value) const override;
+  absl::Status AllowRead() const override;
+  absl::Status Assert(Assertion assertion) override;
+
+ private:
+  // A cell from outside.
+  struct Slot {
+    std::shared_ptr<Cell> cell;
+    Value placeholder;
+    Value current;
+  };
+
+  Slot* SlotOf(const std::shared_ptr<Cell>& cell);
+  Program::Definition Define(Signature signature);
+
+  const CompileOptions options_;
+  const uint64_t last_outer_cell_ = Cell::LastId();
+  std::vector<Signature::Port> inputs_;
+  std::vector<Value> placeholders_;
+  absl::flat_hash_map<uint64_t, int> input_of_cell_;
+  std::vector<Signature::Port> outputs_;
+  std::vector<Tensor> results_;
+  std::vector<Slot> slots_;
+  absl::flat_hash_map<uint64_t, int> slot_of_cell_;
+  std::vector<Assertion> assertions_;
+};
+
+}  // namespace rondel

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/status.h"
+#include "jit/graph/node.h"
+#include "jit/trace/cell.h"
+#include "runtime/signature.h"
+
+namespace rondel {
+
+// What a capture does with the reads and writes of its body.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  virtual Value Load(const std::shared_ptr<Cell>& cell) = 0;
+  virtual absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) = 0;
+  // Whether the capture has the value from outside, rather than computing it.
+  virtual bool IsGiven(const Value& value) const = 0;
+  // Whether the body may read values, which breaks the graph.
+  virtual absl::Status AllowRead() const = 0;
+  // Has each call check what tracing could not.
+  virtual absl::Status Assert(Assertion assertion) = 0;
+};
+
+// A write as plain code makes it. Returns the value that the cell held.
+Value StoreNow(Cell& cell, Value value);
+
+// The error for a dim whose value is needed when it has none.
+absl::Status UnboundDimError(const Dim& dim);
+
+}  // namespace rondel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "runtime/buffer.h"
+#include "runtime/shape.h"
+
+namespace rondel {
+
+// One version of a graph's weights, and what was computed from them ahead of the calls.
+struct Prepared {
+  std::vector<BufferRef> weights;
+  std::vector<BufferRef> derived = {};
+};
+
+// What one run works on. The caller has checked every size.
+struct Call {
+  // The graph's inputs that are not weights, in order.
+  absl::Span<void* const> inputs;
+  absl::Span<void* const> outputs;
+  absl::Span<const Binding> symbols;
+  const Prepared* prepared = nullptr;
+  // Whether to hold on to the arena for the next call.
+  bool keep_memory = true;
+};
+
+struct RunResult {
+  absl::Status status;
+  // After a failure, the outputs that were given an input's memory and have changed it.
+  std::vector<int> overwritten = {};
+};
+
+// Computes one graph. Any number of threads may use it at once.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  virtual absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(
+      std::vector<BufferRef> weights) const = 0;
+  virtual RunResult Run(const Call& call) const = 0;
+
+  // Whether an output may be given the memory of the input that it replaces.
+  virtual bool WritesInPlace(int output) const = 0;
+  virtual int KernelCount() const = 0;
+  virtual absl::StatusOr<int64_t> ArenaBytes(absl::Span<const Binding> symbols) const = 0;
+  virtual int64_t DerivedBytes() const = 0;
+};
+
+}  // namespace rondel
