@@ -9,16 +9,26 @@ namespace {
 
 rd_code CodeOf(const absl::Status& status) {
   switch (status.code()) {
-    case absl::StatusCode::kOk: return RD_OK;
-    case ValueError.code: return RD_ERROR_VALUE;
-    case TypeError.code: return RD_ERROR_TYPE;
-    case IndexError.code: return RD_ERROR_INDEX;
-    case MemoryError.code: return RD_ERROR_MEMORY;
-    case JitError.code: return RD_ERROR_JIT;
-    case ClosedError.code: return RD_ERROR_CLOSED;
-    case IoError.code: return RD_ERROR_IO;
-    case UnsupportedError.code: return RD_ERROR_UNSUPPORTED;
-    default: return RD_ERROR_INTERNAL;
+    case absl::StatusCode::kOk:
+      return RD_OK;
+    case ValueError.code:
+      return RD_ERROR_VALUE;
+    case TypeError.code:
+      return RD_ERROR_TYPE;
+    case IndexError.code:
+      return RD_ERROR_INDEX;
+    case MemoryError.code:
+      return RD_ERROR_MEMORY;
+    case JitError.code:
+      return RD_ERROR_JIT;
+    case ClosedError.code:
+      return RD_ERROR_CLOSED;
+    case IoError.code:
+      return RD_ERROR_IO;
+    case UnsupportedError.code:
+      return RD_ERROR_UNSUPPORTED;
+    default:
+      return RD_ERROR_INTERNAL;
   }
 }
 

@@ -86,10 +86,17 @@ rd_code rd_jit_get_stat(rd_jit jit, int64_t stat, int64_t* value, rd_error* erro
     RD_RETURN_IF_ERROR(NotNull(value, "value"));
     RD_ASSIGN_OR_RETURN(const auto function, Get<std::shared_ptr<Jit>>(jit));
     switch (stat) {
-      case RD_JIT_CAPTURES: *value = function->stats().captures; break;
-      case RD_JIT_REPLAYS: *value = function->stats().replays; break;
-      case RD_JIT_BODY_RUNS: *value = function->stats().body_runs; break;
-      default: return ValueError("no jit statistic has the number ", stat);
+      case RD_JIT_CAPTURES:
+        *value = function->stats().captures;
+        break;
+      case RD_JIT_REPLAYS:
+        *value = function->stats().replays;
+        break;
+      case RD_JIT_BODY_RUNS:
+        *value = function->stats().body_runs;
+        break;
+      default:
+        return ValueError("no jit statistic has the number ", stat);
     }
     return absl::OkStatus();
   });
@@ -114,8 +121,8 @@ rd_tensor rd_compile_input(rd_scope scope, const char* name, const rd_spec* spec
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_ASSIGN_OR_RETURN(ProgramRecording* const recording, RecordingOf(opened));
     RD_ASSIGN_OR_RETURN(Spec given, SpecFrom(spec));
-    RD_ASSIGN_OR_RETURN(Tensor input,
-                        recording->AddInput(OptionalName(name), std::move(given.type), given.device));
+    RD_ASSIGN_OR_RETURN(
+        Tensor input, recording->AddInput(OptionalName(name), std::move(given.type), given.device));
     return opened.Adopt(std::move(input));
   });
 }

@@ -25,7 +25,8 @@ struct Spec {
 absl::StatusOr<Spec> SpecFrom(const rd_spec* spec);
 absl::Status SpecTo(Scope& scope, const TensorType& type, Device device, rd_spec* spec);
 
-// For the spec of an array, whose sizes must be literal and not negative. The result points into it.
+// For the spec of an array, whose sizes must be literal and not negative. The result points into
+// it.
 absl::StatusOr<ArgumentType> ArgumentTypeFrom(const rd_spec& spec);
 
 // Checks that the caller's memory holds what a tensor needs.

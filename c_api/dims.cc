@@ -28,14 +28,22 @@ absl::Status CheckDivisor(const Dim& divisor) {
 absl::StatusOr<Dim> Apply(int64_t op, const Dim& a, const Dim& b) {
   if (op == RD_DIM_FLOOR_DIVIDE || op == RD_DIM_REMAINDER) RD_RETURN_IF_ERROR(CheckDivisor(b));
   switch (op) {
-    case RD_DIM_ADD: return a + b;
-    case RD_DIM_SUBTRACT: return a - b;
-    case RD_DIM_MULTIPLY: return a * b;
-    case RD_DIM_FLOOR_DIVIDE: return FloorDiv(a, b);
-    case RD_DIM_REMAINDER: return Mod(a, b);
-    case RD_DIM_MIN: return Min(a, b);
-    case RD_DIM_MAX: return Max(a, b);
-    default: return ValueError("no dim op has the number ", op);
+    case RD_DIM_ADD:
+      return a + b;
+    case RD_DIM_SUBTRACT:
+      return a - b;
+    case RD_DIM_MULTIPLY:
+      return a * b;
+    case RD_DIM_FLOOR_DIVIDE:
+      return FloorDiv(a, b);
+    case RD_DIM_REMAINDER:
+      return Mod(a, b);
+    case RD_DIM_MIN:
+      return Min(a, b);
+    case RD_DIM_MAX:
+      return Max(a, b);
+    default:
+      return ValueError("no dim op has the number ", op);
   }
 }
 

@@ -49,7 +49,8 @@ class Table {
     const auto number = static_cast<uint32_t>(handle);
     if (!IsHandle(handle) || number >= slots_.size()) return nullptr;
     Slot& slot = slots_[number];
-    const bool current = (handle - std::numeric_limits<int64_t>::min()) >> kSlotBits == slot.generation;
+    const bool current =
+        (handle - std::numeric_limits<int64_t>::min()) >> kSlotBits == slot.generation;
     return current && slot.entry.object.index() != 0 ? &slot : nullptr;
   }
 

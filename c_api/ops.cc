@@ -39,12 +39,18 @@ class WordReader {
     words_.remove_prefix(1);
     Argument argument;
     switch (word.kind) {
-      case RD_VALUE_NONE: return argument;
-      case RD_VALUE_BOOL: return Argument{word.as.integer != 0};
-      case RD_VALUE_INT: return Argument{word.as.integer};
-      case RD_VALUE_UINT: return Argument{static_cast<uint64_t>(word.as.integer)};
-      case RD_VALUE_FLOAT: return Argument{word.as.real};
-      case RD_VALUE_ELLIPSIS: return Argument{Argument::Ellipsis()};
+      case RD_VALUE_NONE:
+        return argument;
+      case RD_VALUE_BOOL:
+        return Argument{word.as.integer != 0};
+      case RD_VALUE_INT:
+        return Argument{word.as.integer};
+      case RD_VALUE_UINT:
+        return Argument{static_cast<uint64_t>(word.as.integer)};
+      case RD_VALUE_FLOAT:
+        return Argument{word.as.real};
+      case RD_VALUE_ELLIPSIS:
+        return Argument{Argument::Ellipsis()};
       case RD_VALUE_TENSOR: {
         RD_ASSIGN_OR_RETURN(argument.value, Get<Tensor>(word.as.integer));
         return argument;
@@ -61,7 +67,8 @@ class WordReader {
         RD_ASSIGN_OR_RETURN(Argument::List bounds, ReadItems(3, depth));
         return Argument{Argument::Slice{std::move(bounds)}};
       }
-      default: return TypeError("no kind of value has the number ", word.kind);
+      default:
+        return TypeError("no kind of value has the number ", word.kind);
     }
   }
 

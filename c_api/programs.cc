@@ -45,8 +45,10 @@ absl::StatusOr<absl::Span<rd_array>> DescribeOutputs(const Signature& signature,
   for (int64_t i = 0; i < count; ++i) {
     const Port& port = signature.outputs()[i];
     rd_spec& spec = arrays[i].spec;
-    spec = {static_cast<int64_t>(port.type.dtype), static_cast<rd_device>(port.device),
-            port.type.rank(), {}};
+    spec = {static_cast<int64_t>(port.type.dtype),
+            static_cast<rd_device>(port.device),
+            port.type.rank(),
+            {}};
     for (int axis = 0; axis < spec.rank; ++axis) {
       spec.shape[axis] = Evaluate(port.type.shape[axis], symbols);
     }
@@ -57,7 +59,8 @@ absl::StatusOr<absl::Span<rd_array>> DescribeOutputs(const Signature& signature,
 // The memory of one call's arrays.
 class Extents {
  public:
-  absl::Status Add(const rd_array& array, const Port& port, bool is_output, const Bindings& symbols) {
+  absl::Status Add(const rd_array& array, const Port& port, bool is_output,
+                   const Bindings& symbols) {
     RD_ASSIGN_OR_RETURN(const int64_t bytes, BytesOf(port.type, symbols));
     const auto begin = reinterpret_cast<uintptr_t>(array.data);
     const Extent extent = {begin, begin + bytes, &port, is_output};
@@ -77,8 +80,8 @@ class Extents {
     for (const Extent& extent : extents_) {
       const Extent* rival = extent.is_output ? furthest : furthest_output;
       if (rival != nullptr && rival->end > extent.begin) {
-        return ValueError(extent.kind(), " '", extent.port->name, "' overlaps ", rival->kind(), " '",
-                          rival->port->name, "' in memory");
+        return ValueError(extent.kind(), " '", extent.port->name, "' overlaps ", rival->kind(),
+                          " '", rival->port->name, "' in memory");
       }
       if (furthest == nullptr || extent.end > furthest->end) furthest = &extent;
       if (extent.is_output) furthest_output = &extent;
@@ -147,7 +150,8 @@ rd_code rd_program_size_outputs(rd_program program, const rd_array* inputs, int6
     const Signature& signature = opened->signature();
     Bindings symbols;
     RD_RETURN_IF_ERROR(Bind(signature, inputs, input_count, symbols));
-    RD_ASSIGN_OR_RETURN(const auto arrays, DescribeOutputs(signature, symbols, outputs, output_count));
+    RD_ASSIGN_OR_RETURN(const auto arrays,
+                        DescribeOutputs(signature, symbols, outputs, output_count));
     for (int64_t i = 0; i < output_count; ++i) {
       RD_ASSIGN_OR_RETURN(arrays[i].bytes, BytesOf(signature.outputs()[i].type, symbols));
     }
@@ -170,7 +174,8 @@ rd_code rd_program_memory(rd_program program, const rd_array* inputs, int64_t in
   });
 }
 
-rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs, int64_t count) {
+rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs,
+                        int64_t count) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(const ProgramRef callee, Get<ProgramRef>(program));
     RD_ASSIGN_OR_RETURN(const auto arguments, TensorsFrom(inputs, count, "inputs"));

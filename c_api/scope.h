@@ -39,7 +39,8 @@ class Scope {
   }
   // Notes that the tracer has begun a capture.
   void OpenFrame(Capture capture) { frames_.push_back({capture, handles_.size()}); }
-  // Releases the handles made since then, but for the `spared` and the kept. Returns the kept tensors.
+  // Releases the handles made since then, but for the `spared` and the kept. Returns the kept
+  // tensors.
   std::vector<Tensor> CloseFrame(absl::Span<const rd_handle> spared);
   void AbortCapture();
 

@@ -103,7 +103,8 @@ absl::Status Signature::Bind(absl::Span<const ArgumentType> arguments, Bindings&
   RD_RETURN_IF_ERROR(CheckCount(std::ssize(arguments)));
   const auto mismatch = [&](int input) {
     const ArgumentType& given = arguments[input];
-    return Mismatch(input, given.dtype, given.device, Shape(given.sizes.begin(), given.sizes.end()));
+    return Mismatch(input, given.dtype, given.device,
+                    Shape(given.sizes.begin(), given.sizes.end()));
   };
   for (int input = 0; input < std::ssize(inputs_); ++input) {
     const Port& port = inputs_[input];

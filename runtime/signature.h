@@ -35,8 +35,8 @@ class Signature {
     Device device;
   };
 
-  // A symbol is (size - offset) / factor, where `size` is that of an input's axis and `offset` holds
-  // only earlier symbols.
+  // A symbol is (size - offset) / factor, where `size` is that of an input's axis and `offset`
+  // holds only earlier symbols.
   struct Solution {
     AtomRef symbol;
     int input;

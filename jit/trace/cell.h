@@ -9,8 +9,8 @@
 
 namespace rondel {
 
-// Guards the values of cells, the marks on nodes, and the moment when a node becomes a buffer. It is
-// never held while compiling or running.
+// Guards the values of cells, the marks on nodes, and the moment when a node becomes a buffer. It
+// is never held while compiling or running.
 class TraceLock {
  public:
   TraceLock();

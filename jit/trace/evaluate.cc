@@ -18,15 +18,17 @@ ProgramCache& PlainCache() {
   return *cache;
 }
 
-// One evaluation. It is planned under the trace lock, and compiled and run outside it; meanwhile its
-// outputs are in flight, and other threads that need them wait.
+// One evaluation. It is planned under the trace lock, and compiled and run outside it; meanwhile
+// its outputs are in flight, and other threads that need them wait.
 class Flight {
  public:
   Flight(absl::Span<const Value> roots, const EvaluateOptions& options)
       : options_(options), cache_(options.cache != nullptr ? *options.cache : PlainCache()) {
     TraceLock lock;
     Pending pending(roots);
-    const auto in_flight = [](const Pending::Entry& entry) { return (*entry.value)->marks.in_flight; };
+    const auto in_flight = [](const Pending::Entry& entry) {
+      return (*entry.value)->marks.in_flight;
+    };
     while (absl::c_any_of(pending.entries(), in_flight)) {
       lock.AwaitLanding();
       pending = Pending(roots);
@@ -76,7 +78,8 @@ class Flight {
       return JitError("cannot read a value that depends on a tensor of a program being compiled: ",
                       pending[i].type().ToString(), " has no contents until the program is called");
     }
-    if (pending.size() == pending.leaf_count() && options_.cache == nullptr) return absl::OkStatus();
+    if (pending.size() == pending.leaf_count() && options_.cache == nullptr)
+      return absl::OkStatus();
     ChooseOutputs(pending);
     ClassifyLeaves(pending);
 
@@ -110,10 +113,11 @@ class Flight {
       const Node& node = *pending[i].node();
       const bool referenced = pending[i].use_count() > pending.entries()[i].uses;
       const bool is_work = !IsSource(node.opcode()) && !IsView(node.opcode());
-      const bool wanted_again = node.marks.keepers > 0 ||
-                                (node.marks.computed_before && feeds_new_work[i]);
-      const bool stored = pending.entries()[i].is_root ||
-                          (referenced && (node.marks.written_cell != 0 || (is_work && wanted_again)));
+      const bool wanted_again =
+          node.marks.keepers > 0 || (node.marks.computed_before && feeds_new_work[i]);
+      const bool stored =
+          pending.entries()[i].is_root ||
+          (referenced && (node.marks.written_cell != 0 || (is_work && wanted_again)));
       if (stored) outputs_.push_back({pending[i], i});
       has_check = has_check || node.opcode() == Opcode::kCheck;
       for (const Value& operand : node.operands()) {
@@ -162,7 +166,8 @@ class Flight {
     std::vector<Graph::Input> inputs;
     for (size_t i = 0; i < leaves_.size(); ++i) inputs.push_back({clones[i], leaves_[i].is_weight});
     std::vector<Graph::Output> outputs;
-    for (const Output& output : outputs_) outputs.push_back({clones[output.index], output.replaces});
+    for (const Output& output : outputs_)
+      outputs.push_back({clones[output.index], output.replaces});
     return {std::move(inputs), std::move(outputs)};
   }
 

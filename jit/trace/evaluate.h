@@ -12,8 +12,8 @@
 namespace rondel {
 
 struct EvaluateOptions {
-  // Where to look for the program. Null means the cache of plain code, whose programs hold no memory
-  // between calls.
+  // Where to look for the program. Null means the cache of plain code, whose programs hold no
+  // memory between calls.
   ProgramCache* cache = nullptr;
   // Buffers with serials up to this are weights, unless they are written or among the `arguments`.
   uint64_t weights_until = 0;

@@ -31,7 +31,8 @@ class Jit : public std::enable_shared_from_this<Jit> {
   const Stats& stats() const { return stats_; }
 
   void Begin(Tracer& tracer, absl::Span<const Tensor> arguments);
-  // Ends the tracer's innermost capture, which Begin started, computing the tensors that outlive it.
+  // Ends the tracer's innermost capture, which Begin started, computing the tensors that outlive
+  // it.
   static absl::Status End(Tracer& tracer, absl::Span<const Tensor> survivors);
   static void Abort(Tracer& tracer);
 

@@ -44,7 +44,8 @@ Dim Unbinder::Unbind(const Dim& dim) {
       status_ = UnboundDimError(dim);
       return std::nullopt;
     }
-    const auto [entry, is_new] = unbound_.try_emplace(Dim::BoundSymbol(symbol, *symbol.bound_value));
+    const auto [entry, is_new] =
+        unbound_.try_emplace(Dim::BoundSymbol(symbol, *symbol.bound_value));
     if (is_new) {
       // One name may be bound to several values in a graph.
       entry->second = Dim::Symbol(absl::StrCat(symbol.name, "#", bindings_.size()),

@@ -71,8 +71,8 @@ class Program::Turn {
     BufferRef after = nullptr;
   };
 
-  // Takes all the cells at once, or lists the values that must be evaluated or awaited first. Leaves
-  // `prepared_` null, and lists the weights, if they have changed.
+  // Takes all the cells at once, or lists the values that must be evaluated or awaited first.
+  // Leaves `prepared_` null, and lists the weights, if they have changed.
   bool TryTake(std::vector<Value>& unready, std::vector<BufferRef>& weights) {
     const TraceLock lock;
     for (const auto* cells : {&captured_.state, &captured_.weights}) {

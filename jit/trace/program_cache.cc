@@ -7,7 +7,8 @@ namespace rondel {
 absl::StatusOr<std::shared_ptr<const Prepared>> CachedProgram::Prepare(
     std::vector<BufferRef> weights) {
   const std::lock_guard lock(mutex_);
-  // Holding the weights keeps them from being written in place, so the same buffer is the same data.
+  // Holding the weights keeps them from being written in place, so the same buffer is the same
+  // data.
   if (prepared_ == nullptr || prepared_->weights != weights) {
     RD_ASSIGN_OR_RETURN(prepared_, runner_->Prepare(std::move(weights)));
   }

@@ -10,7 +10,8 @@ namespace {
 class SymbolMap {
  public:
   // Does for symbolic arguments what Signature::Bind does for sizes.
-  absl::Status Bind(Tracer& tracer, const Signature& signature, absl::Span<const Tensor> arguments) {
+  absl::Status Bind(Tracer& tracer, const Signature& signature,
+                    absl::Span<const Tensor> arguments) {
     RD_RETURN_IF_ERROR(signature.CheckCount(std::ssize(arguments)));
     const auto mismatch = [&](int input) {
       const Tensor& given = arguments[input];

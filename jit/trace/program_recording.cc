@@ -28,7 +28,8 @@ absl::StatusOr<Tensor> ProgramRecording::AddInput(std::optional<std::string> nam
                           FreezeShape(std::move(type)), device};
   for (const Dim& dim : port.type.shape) {
     if (dim.Bounds().max >= 0) continue;
-    return ValueError("compile: input '", port.name, "' has a negative size: ", port.type.ToString());
+    return ValueError("compile: input '", port.name,
+                      "' has a negative size: ", port.type.ToString());
   }
   if (IsOversized(port.type.shape)) {
     return ValueError("compile: input '", port.name, "' is too large: ", port.type.ToString());
@@ -80,8 +81,9 @@ bool ProgramRecording::IsGiven(const Value& value) const {
 }
 
 absl::Status ProgramRecording::AllowRead() const {
-  return JitError("cannot read a tensor's value under compile, where the body runs only once; "
-                  "jit allows it, as a graph break");
+  return JitError(
+      "cannot read a tensor's value under compile, where the body runs only once; "
+      "jit allows it, as a graph break");
 }
 
 absl::Status ProgramRecording::Assert(Assertion assertion) {

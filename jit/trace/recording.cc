@@ -14,8 +14,9 @@ Value StoreNow(Cell& cell, Value value) {
 }
 
 absl::Status UnboundDimError(const Dim& dim) {
-  return JitError("the symbolic dim '", dim.ToString(),
-                  "' has no value here: it only gets one from a program's arguments, or by binding");
+  return JitError(
+      "the symbolic dim '", dim.ToString(),
+      "' has no value here: it only gets one from a program's arguments, or by binding");
 }
 
 }  // namespace rondel
