@@ -40,7 +40,7 @@ std::optional<std::string> OptionalName(const char* name) {
 
 extern "C" {
 
-rd_jit rd_jit_create(const rd_jit_options* options, rd_error* error) {
+RD_API rd_jit rd_jit_create(const rd_jit_options* options, rd_error* error) {
   rd_jit jit = 0;
   Report(error, [&]() -> absl::Status {
     RD_ASSIGN_OR_RETURN(const rd_jit_options given, ReadOptions(options));
@@ -55,7 +55,7 @@ rd_jit rd_jit_create(const rd_jit_options* options, rd_error* error) {
   return jit;
 }
 
-rd_code rd_jit_begin(rd_scope scope, rd_jit jit, const rd_tensor* arguments, int64_t count) {
+RD_API rd_code rd_jit_begin(rd_scope scope, rd_jit jit, const rd_tensor* arguments, int64_t count) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(CheckRoomForCapture(opened));
     RD_ASSIGN_OR_RETURN(const auto function, Get<std::shared_ptr<Jit>>(jit));
@@ -66,7 +66,7 @@ rd_code rd_jit_begin(rd_scope scope, rd_jit jit, const rd_tensor* arguments, int
   });
 }
 
-rd_code rd_jit_end(rd_scope scope, const rd_tensor* results, int64_t count) {
+RD_API rd_code rd_jit_end(rd_scope scope, const rd_tensor* results, int64_t count) {
   return InScopeDespiteError(scope, [&](Scope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(CheckInside(opened, Capture::kJit));
     absl::StatusOr<std::vector<Tensor>> survivors = TensorsFrom(results, count, "results");
@@ -81,7 +81,7 @@ rd_code rd_jit_end(rd_scope scope, const rd_tensor* results, int64_t count) {
   });
 }
 
-rd_code rd_jit_get_stat(rd_jit jit, int64_t stat, int64_t* value, rd_error* error) {
+RD_API rd_code rd_jit_get_stat(rd_jit jit, int64_t stat, int64_t* value, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(value, "value"));
     RD_ASSIGN_OR_RETURN(const auto function, Get<std::shared_ptr<Jit>>(jit));
@@ -102,7 +102,7 @@ rd_code rd_jit_get_stat(rd_jit jit, int64_t stat, int64_t* value, rd_error* erro
   });
 }
 
-rd_code rd_compile_begin(rd_scope scope, const rd_compile_options* options) {
+RD_API rd_code rd_compile_begin(rd_scope scope, const rd_compile_options* options) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(CheckRoomForCapture(opened));
     RD_ASSIGN_OR_RETURN(const rd_compile_options given, ReadOptions(options));
@@ -117,7 +117,7 @@ rd_code rd_compile_begin(rd_scope scope, const rd_compile_options* options) {
   });
 }
 
-rd_tensor rd_compile_input(rd_scope scope, const char* name, const rd_spec* spec) {
+RD_API rd_tensor rd_compile_input(rd_scope scope, const char* name, const rd_spec* spec) {
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_ASSIGN_OR_RETURN(ProgramRecording* const recording, RecordingOf(opened));
     RD_ASSIGN_OR_RETURN(Spec given, SpecFrom(spec));
@@ -127,7 +127,7 @@ rd_tensor rd_compile_input(rd_scope scope, const char* name, const rd_spec* spec
   });
 }
 
-rd_code rd_compile_output(rd_scope scope, const char* name, rd_tensor tensor) {
+RD_API rd_code rd_compile_output(rd_scope scope, const char* name, rd_tensor tensor) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(ProgramRecording* const recording, RecordingOf(opened));
     RD_ASSIGN_OR_RETURN(const Tensor output, Get<Tensor>(tensor));
@@ -136,7 +136,7 @@ rd_code rd_compile_output(rd_scope scope, const char* name, rd_tensor tensor) {
   });
 }
 
-rd_program rd_compile_end(rd_scope scope) {
+RD_API rd_program rd_compile_end(rd_scope scope) {
   rd_program handle = 0;
   InScopeDespiteError(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(ProgramRecording* const recording, RecordingOf(opened));
@@ -150,7 +150,7 @@ rd_program rd_compile_end(rd_scope scope) {
   return handle;
 }
 
-rd_code rd_capture_abort(rd_scope scope) {
+RD_API rd_code rd_capture_abort(rd_scope scope) {
   return InScopeDespiteError(scope, [&](Scope& opened) {
     if (opened.innermost_capture() == Capture::kNone) return JitError("no capture is open");
     opened.AbortCapture();

@@ -76,7 +76,8 @@ rd_answer Compare(int64_t relation, const Dim& a, const Dim& b) {
 
 extern "C" {
 
-rd_code rd_dim_symbol(const char* name, int64_t min, int64_t max, rd_dim* dim, rd_error* error) {
+RD_API rd_code rd_dim_symbol(const char* name, int64_t min, int64_t max, rd_dim* dim,
+                             rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(name, "name"));
     RD_RETURN_IF_ERROR(NotNull(dim, "dim"));
@@ -94,7 +95,7 @@ rd_code rd_dim_symbol(const char* name, int64_t min, int64_t max, rd_dim* dim, r
   });
 }
 
-rd_code rd_dim_bind(rd_scope scope, rd_dim symbol, int64_t value, rd_dim* dim) {
+RD_API rd_code rd_dim_bind(rd_scope scope, rd_dim symbol, int64_t value, rd_dim* dim) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(dim, "dim"));
     RD_ASSIGN_OR_RETURN(const Dim given, DimFrom(symbol));
@@ -111,7 +112,7 @@ rd_code rd_dim_bind(rd_scope scope, rd_dim symbol, int64_t value, rd_dim* dim) {
   });
 }
 
-rd_code rd_dim_apply(rd_scope scope, int64_t op, rd_dim a, rd_dim b, rd_dim* dim) {
+RD_API rd_code rd_dim_apply(rd_scope scope, int64_t op, rd_dim a, rd_dim b, rd_dim* dim) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(dim, "dim"));
     RD_ASSIGN_OR_RETURN(const Dim left, DimFrom(a));
@@ -123,7 +124,8 @@ rd_code rd_dim_apply(rd_scope scope, int64_t op, rd_dim a, rd_dim b, rd_dim* dim
   });
 }
 
-rd_code rd_dim_compare(rd_scope scope, int64_t relation, rd_dim a, rd_dim b, int64_t* answer) {
+RD_API rd_code rd_dim_compare(rd_scope scope, int64_t relation, rd_dim a, rd_dim b,
+                              int64_t* answer) {
   return InScope(scope, [&](Scope&) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(answer, "answer"));
     if (relation != RD_DIM_EQUAL && relation != RD_DIM_LESS) {
@@ -136,7 +138,7 @@ rd_code rd_dim_compare(rd_scope scope, int64_t relation, rd_dim a, rd_dim b, int
   });
 }
 
-rd_code rd_dim_value(rd_scope scope, rd_dim dim, int64_t* value) {
+RD_API rd_code rd_dim_value(rd_scope scope, rd_dim dim, int64_t* value) {
   return InScope(scope, [&](Scope&) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(value, "value"));
     RD_ASSIGN_OR_RETURN(const Dim given, DimFrom(dim));
@@ -145,7 +147,7 @@ rd_code rd_dim_value(rd_scope scope, rd_dim dim, int64_t* value) {
   });
 }
 
-const char* rd_dim_text(rd_scope scope, rd_dim dim) {
+RD_API const char* rd_dim_text(rd_scope scope, rd_dim dim) {
   return ValueInScope<const char*>(scope, [&](Scope& opened) -> absl::StatusOr<const char*> {
     RD_ASSIGN_OR_RETURN(const Dim given, DimFrom(dim));
     return opened.Lend(given.ToString());

@@ -22,17 +22,17 @@ absl::StatusOr<const Scope::Result*> ResultAt(const Scope& scope, int64_t index)
 
 extern "C" {
 
-const char* rd_version() { return "0.1.0"; }
+RD_API const char* rd_version() { return "0.1.0"; }
 
-const char* rd_dtype_name(int64_t dtype) {
+RD_API const char* rd_dtype_name(int64_t dtype) {
   return IsDType(dtype) ? NameOf(static_cast<DType>(dtype)) : nullptr;
 }
 
-int64_t rd_dtype_size(int64_t dtype) {
+RD_API int64_t rd_dtype_size(int64_t dtype) {
   return IsDType(dtype) ? SizeOf(static_cast<DType>(dtype)) : 0;
 }
 
-rd_code rd_dtype_get_limits(int64_t dtype, rd_dtype_limits* limits, rd_error* error) {
+RD_API rd_code rd_dtype_get_limits(int64_t dtype, rd_dtype_limits* limits, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(limits, "limits"));
     RD_ASSIGN_OR_RETURN(const DType type, DTypeFrom(dtype));
@@ -46,7 +46,7 @@ rd_code rd_dtype_get_limits(int64_t dtype, rd_dtype_limits* limits, rd_error* er
   });
 }
 
-rd_code rd_dtype_promote(int64_t a, int64_t b, int64_t* result, rd_error* error) {
+RD_API rd_code rd_dtype_promote(int64_t a, int64_t b, int64_t* result, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(result, "result"));
     RD_ASSIGN_OR_RETURN(const DType first, DTypeFrom(a));
@@ -57,7 +57,7 @@ rd_code rd_dtype_promote(int64_t a, int64_t b, int64_t* result, rd_error* error)
   });
 }
 
-rd_code rd_device_parse(const char* name, rd_device* device, rd_error* error) {
+RD_API rd_code rd_device_parse(const char* name, rd_device* device, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(name, "name"));
     RD_RETURN_IF_ERROR(NotNull(device, "device"));
@@ -67,11 +67,11 @@ rd_code rd_device_parse(const char* name, rd_device* device, rd_error* error) {
   });
 }
 
-const char* rd_device_name(rd_device device) {
+RD_API const char* rd_device_name(rd_device device) {
   return device >= 0 && device < kDeviceCount ? NameOf(static_cast<Device>(device)) : nullptr;
 }
 
-rd_code rd_set_threads(int64_t count, rd_error* error) {
+RD_API rd_code rd_set_threads(int64_t count, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     if (count < 0 || count > kMaxThreadCount) {
       return ValueError("set_threads: ", count, " is outside the limits of 0 to ", kMaxThreadCount);
@@ -81,7 +81,7 @@ rd_code rd_set_threads(int64_t count, rd_error* error) {
   });
 }
 
-int64_t rd_get_threads() {
+RD_API int64_t rd_get_threads() {
   int64_t count = 1;
   Report(nullptr, [&] {
     count = ThreadCount();
@@ -90,15 +90,15 @@ int64_t rd_get_threads() {
   return count;
 }
 
-int64_t rd_counter_value(int64_t counter) {
+RD_API int64_t rd_counter_value(int64_t counter) {
   return counter >= 0 && counter < kCounterCount ? ValueOf(static_cast<Counter>(counter)) : -1;
 }
 
-rd_code rd_release(rd_handle handle) {
+RD_API rd_code rd_release(rd_handle handle) {
   return !IsHandle(handle) || ReleaseHandle(handle) ? RD_OK : RD_ERROR_CLOSED;
 }
 
-rd_scope rd_scope_create(int64_t flags) {
+RD_API rd_scope rd_scope_create(int64_t flags) {
   rd_scope scope = 0;
   Report(nullptr, [&] {
     scope = AddHandle(std::make_shared<Scope>((flags & RD_SCOPE_KEEP_ALL) != 0), Owner::kCaller);
@@ -107,7 +107,7 @@ rd_scope rd_scope_create(int64_t flags) {
   return scope;
 }
 
-rd_code rd_scope_take_error(rd_scope scope, rd_error* error) {
+RD_API rd_code rd_scope_take_error(rd_scope scope, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_ASSIGN_OR_RETURN(const auto opened, Get<std::shared_ptr<Scope>>(scope));
     const std::lock_guard lock(opened->mutex);
@@ -115,25 +115,25 @@ rd_code rd_scope_take_error(rd_scope scope, rd_error* error) {
   });
 }
 
-rd_code rd_keep(rd_scope scope, rd_handle handle) {
+RD_API rd_code rd_keep(rd_scope scope, rd_handle handle) {
   return InScope(scope, [&](Scope&) {
     if (handle != 0 && (!IsHandle(handle) || KeepHandle(handle))) return absl::OkStatus();
     return WrongHandle(handle, {}, Tensor());
   });
 }
 
-int64_t rd_result_count(rd_scope scope) {
+RD_API int64_t rd_result_count(rd_scope scope) {
   return ValueInScope<int64_t>(scope, [](Scope& opened) { return std::ssize(opened.results); });
 }
 
-rd_tensor rd_result(rd_scope scope, int64_t index) {
+RD_API rd_tensor rd_result(rd_scope scope, int64_t index) {
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_ASSIGN_OR_RETURN(const Scope::Result* result, ResultAt(opened, index));
     return result->tensor;
   });
 }
 
-const char* rd_result_name(rd_scope scope, int64_t index) {
+RD_API const char* rd_result_name(rd_scope scope, int64_t index) {
   return ValueInScope<const char*>(scope, [&](Scope& opened) -> absl::StatusOr<const char*> {
     RD_ASSIGN_OR_RETURN(const Scope::Result* result, ResultAt(opened, index));
     return opened.Lend(result->name);

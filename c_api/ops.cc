@@ -79,9 +79,9 @@ class WordReader {
 
 extern "C" {
 
-int64_t rd_op_find(const char* name) { return name != nullptr ? FindOp(name) : -1; }
+RD_API int64_t rd_op_find(const char* name) { return name != nullptr ? FindOp(name) : -1; }
 
-rd_tensor rd_apply(rd_scope scope, int64_t op, const rd_value* words, int64_t word_count) {
+RD_API rd_tensor rd_apply(rd_scope scope, int64_t op, const rd_value* words, int64_t word_count) {
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_ASSIGN_OR_RETURN(const auto span, SpanOf(words, word_count, "words"));
     RD_ASSIGN_OR_RETURN(const Argument::List arguments, WordReader(span).ReadAll());

@@ -119,8 +119,8 @@ absl::StatusOr<Port> PortAt(rd_program handle, int64_t part, int64_t index) {
 
 extern "C" {
 
-rd_code rd_program_run(rd_program program, const rd_array* inputs, int64_t input_count,
-                       rd_array* outputs, int64_t output_count, rd_error* error) {
+RD_API rd_code rd_program_run(rd_program program, const rd_array* inputs, int64_t input_count,
+                              rd_array* outputs, int64_t output_count, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_ASSIGN_OR_RETURN(const ProgramRef opened, Get<ProgramRef>(program));
     const Signature& signature = opened->signature();
@@ -143,8 +143,9 @@ rd_code rd_program_run(rd_program program, const rd_array* inputs, int64_t input
   });
 }
 
-rd_code rd_program_size_outputs(rd_program program, const rd_array* inputs, int64_t input_count,
-                                rd_array* outputs, int64_t output_count, rd_error* error) {
+RD_API rd_code rd_program_size_outputs(rd_program program, const rd_array* inputs,
+                                       int64_t input_count, rd_array* outputs, int64_t output_count,
+                                       rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_ASSIGN_OR_RETURN(const ProgramRef opened, Get<ProgramRef>(program));
     const Signature& signature = opened->signature();
@@ -159,8 +160,8 @@ rd_code rd_program_size_outputs(rd_program program, const rd_array* inputs, int6
   });
 }
 
-rd_code rd_program_memory(rd_program program, const rd_array* inputs, int64_t input_count,
-                          rd_memory* memory, rd_error* error) {
+RD_API rd_code rd_program_memory(rd_program program, const rd_array* inputs, int64_t input_count,
+                                 rd_memory* memory, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(memory, "memory"));
     RD_RETURN_IF_ERROR(ReadOptions(memory).status());
@@ -174,8 +175,8 @@ rd_code rd_program_memory(rd_program program, const rd_array* inputs, int64_t in
   });
 }
 
-rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs,
-                        int64_t count) {
+RD_API rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs,
+                               int64_t count) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(const ProgramRef callee, Get<ProgramRef>(program));
     RD_ASSIGN_OR_RETURN(const auto arguments, TensorsFrom(inputs, count, "inputs"));
@@ -185,7 +186,7 @@ rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inp
   });
 }
 
-rd_code rd_program_count(rd_scope scope, rd_program program, int64_t part, int64_t* count) {
+RD_API rd_code rd_program_count(rd_scope scope, rd_program program, int64_t part, int64_t* count) {
   return InScope(scope, [&](Scope&) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(count, "count"));
     RD_ASSIGN_OR_RETURN(const ProgramRef opened, Get<ProgramRef>(program));
@@ -199,29 +200,30 @@ rd_code rd_program_count(rd_scope scope, rd_program program, int64_t part, int64
   });
 }
 
-const char* rd_program_name(rd_scope scope, rd_program program, int64_t part, int64_t index) {
+RD_API const char* rd_program_name(rd_scope scope, rd_program program, int64_t part,
+                                   int64_t index) {
   return ValueInScope<const char*>(scope, [&](Scope& opened) -> absl::StatusOr<const char*> {
     RD_ASSIGN_OR_RETURN(Port port, PortAt(program, part, index));
     return opened.Lend(std::move(port.name));
   });
 }
 
-rd_code rd_program_spec(rd_scope scope, rd_program program, int64_t part, int64_t index,
-                        rd_spec* spec) {
+RD_API rd_code rd_program_spec(rd_scope scope, rd_program program, int64_t part, int64_t index,
+                               rd_spec* spec) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(const Port port, PortAt(program, part, index));
     return SpecTo(opened, port.type, port.device, spec);
   });
 }
 
-const char* rd_program_text(rd_scope scope, rd_program program) {
+RD_API const char* rd_program_text(rd_scope scope, rd_program program) {
   return ValueInScope<const char*>(scope, [&](Scope& opened) -> absl::StatusOr<const char*> {
     RD_ASSIGN_OR_RETURN(const ProgramRef shown, Get<ProgramRef>(program));
     return opened.Lend(shown->graph().ToString());
   });
 }
 
-const char* rd_program_code(rd_scope scope, rd_program program, const char* target) {
+RD_API const char* rd_program_code(rd_scope scope, rd_program program, const char* target) {
   return ValueInScope<const char*>(scope, [&](Scope& opened) -> absl::StatusOr<const char*> {
     RD_ASSIGN_OR_RETURN(const ProgramRef shown, Get<ProgramRef>(program));
     CompileOptions options = shown->options();

@@ -11,7 +11,7 @@
 namespace rondel::c_api {
 extern "C" {
 
-rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array) {
+RD_API rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array) {
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_RETURN_IF_ERROR(NotNull(array, "array"));
     RD_ASSIGN_OR_RETURN(const ArgumentType given, ArgumentTypeFrom(array->spec));
@@ -23,14 +23,14 @@ rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array) {
   });
 }
 
-rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec) {
+RD_API rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
     return SpecTo(opened, given.type(), given.device(), spec);
   });
 }
 
-rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes) {
+RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
     RD_ASSIGN_OR_RETURN(const BufferRef buffer, opened.tracer.Fetch(given));
@@ -40,7 +40,7 @@ rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t byt
   });
 }
 
-rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor) {
+RD_API rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor) {
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_RETURN_IF_ERROR(NotNull(dl_tensor, "dl_tensor"));
     RD_ASSIGN_OR_RETURN(Tensor tensor, FromDLPack(dl_tensor));
@@ -48,14 +48,14 @@ rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor) {
   });
 }
 
-void* rd_tensor_to_dlpack(rd_scope scope, rd_tensor tensor) {
+RD_API void* rd_tensor_to_dlpack(rd_scope scope, rd_tensor tensor) {
   return ValueInScope<void*>(scope, [&](Scope& opened) -> absl::StatusOr<void*> {
     RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
     return ToDLPack(opened.tracer, given);
   });
 }
 
-rd_code rd_load_safetensors(rd_scope scope, const char* path) {
+RD_API rd_code rd_load_safetensors(rd_scope scope, const char* path) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(path, "path"));
     RD_ASSIGN_OR_RETURN(auto named, LoadSafetensors(path));
@@ -67,7 +67,7 @@ rd_code rd_load_safetensors(rd_scope scope, const char* path) {
   });
 }
 
-rd_code rd_manual_seed(rd_scope scope, uint64_t seed) {
+RD_API rd_code rd_manual_seed(rd_scope scope, uint64_t seed) {
   return InScope(scope, [&](Scope& opened) {
     opened.tracer.Seed(seed);
     return absl::OkStatus();
