@@ -1,0 +1,36 @@
+package rondel;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.LongStream;
+
+/** What the generated {@link Ops} need of their scope. */
+abstract class Recorder extends Handle {
+  final Words words = new Words();
+
+  Recorder(long value) {
+    super(value, null);
+  }
+
+  /** Lets the caller's code set options. It may record ops, so this precedes the op's words. */
+  static <T> T configured(T options, Consumer<? super T> configure) {
+    requireNonNull(configure, "the options are null").accept(options);
+    return options;
+  }
+
+  /** Records the op whose arguments are in {@link #words}, and returns its first result. */
+  final Tensor apply(int op) {
+    return new Tensor(words.apply(this, op), this);
+  }
+
+  /** Returns a tensor that the last native call made. */
+  final Tensor result(long index) {
+    return new Tensor(Native.rd_result(this, index), this);
+  }
+
+  final List<Tensor> results() {
+    return LongStream.range(0, Native.rd_result_count(this)).mapToObj(this::result).toList();
+  }
+}

@@ -1,0 +1,266 @@
+package test;
+
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import rondel.Body;
+import rondel.Counter;
+import rondel.DLPack;
+import rondel.DType;
+import rondel.Device;
+import rondel.Dim;
+import rondel.HostTensor;
+import rondel.Index;
+import rondel.Jit;
+import rondel.Program;
+import rondel.RondelException;
+import rondel.Scope;
+import rondel.Shape;
+import rondel.Slice;
+import rondel.Spec;
+import rondel.Tensor;
+
+/** What only Java has. Each public method is a test, which gets a scope. */
+public final class BindingTest {
+  private static final Body DOUBLE = (s, in) -> List.of(s.multiply(in.get(0), 2));
+  private static final Spec VECTOR =
+      Spec.of("x", DType.FLOAT32, Shape.of(Dim.symbol("n", 0, 1 << 20)));
+
+  public static void main(String[] arguments) throws ReflectiveOperationException {
+    for (Method test : BindingTest.class.getDeclaredMethods()) {
+      if (test.getModifiers() == Modifier.PUBLIC) {
+        try (Scope scope = new Scope()) {
+          test.invoke(new BindingTest(), scope);
+        }
+        System.out.println("passed " + test.getName());
+      }
+    }
+  }
+
+  public void theManualsExample(Scope unused) {
+    Dim batch = Dim.symbol("batch", 0, 4096);
+    try (Scope scope = new Scope()) {
+      Tensor w = scope.fromHost(HostTensor.of(new float[] {1, -1, 2}, 3, 1));
+      try (Program program =
+          Program.compile(
+              (s, in) -> List.of(s.relu(s.add(s.matmul(in.get(0), w), 0.5))),
+              o -> o.outputNames("score"),
+              Spec.of("features", DType.FLOAT32, Shape.of(batch, 3)))) {
+        HostTensor features = HostTensor.of(new float[] {1, 2, 3, 0, 4, 1}, 2, 3);
+        float[] scores = program.run(Map.of("features", features)).get("score").floats();
+        same(scores, new float[] {5.5f, 0});
+      }
+    }
+  }
+
+  public void overloadsOptionsAndSlices(Scope s) {
+    Tensor x = s.reshape(s.arange(6), Shape.of(2, 3));
+    s.setitem(x, Index.of(0, Slice.ALL.from(1)), -1);
+    same(s.toHost(s.sum(x, o -> o.axis(1))).longs(), new long[] {-2, 12});
+    same(s.toHost(s.getitem(x, Index.of(1, new int[] {2, 0}))).longs(), new long[] {5, 3});
+    // Options may record ops of their own.
+    Tensor clipped = s.clip(x, o -> o.min(s.add(s.zerosLike(x), 1)).max(4));
+    same(s.toHost(clipped).longs(), new long[] {1, 1, 1, 3, 4, 4});
+    // More words than the native layer keeps on its stack.
+    same(s.shape(s.concat(Collections.nCopies(100, x), o -> o.noAxis())), Shape.of(600));
+  }
+
+  public void buffersRunInPlace(Scope s) {
+    try (Program program = compileDouble()) {
+      for (ByteBuffer memory : List.of(ByteBuffer.allocateDirect(20), ByteBuffer.allocate(20))) {
+        memory.order(ByteOrder.nativeOrder());
+        HostTensor x = HostTensor.of(DType.FLOAT32, memory.position(4).limit(12), 2);
+        HostTensor y = HostTensor.of(DType.FLOAT32, memory.limit(20).position(12), 2);
+        memory.putFloat(4, 1).putFloat(8, 2);
+        program.runInto(Map.of("y", y), Map.of("x", x));
+        same(memory.getFloat(16), 4f);
+        same(y.floats(), new float[] {2, 4});
+        if (memory.isDirect()) { // The engine could not see the overlap of two copies.
+          Runnable overlap = () -> program.runInto(Map.of("y", x), Map.of("x", x));
+          fails(RondelException.Value.class, "overlap", overlap);
+        }
+      }
+    }
+  }
+
+  public void badHostMemoryIsRefused(Scope s) {
+    ByteBuffer bytes = ByteBuffer.allocateDirect(4);
+    Class<RondelException.Value> value = RondelException.Value.class;
+    Class<RondelException.Type> type = RondelException.Type.class;
+    fails(value, "BIG_ENDIAN", () -> HostTensor.of(DType.FLOAT32, bytes, 1));
+    fails(value, "8 bytes", () -> HostTensor.of(new float[1], 2));
+    fails(value, "negative", () -> HostTensor.of(new float[1], -1, -1));
+    fails(value, "overflows", () -> HostTensor.of(new float[0], 1L << 31, 1L << 31));
+    fails(value, "rank 17", () -> s.fromHost(HostTensor.of(new float[0], new long[17])));
+    fails(type, "float32", () -> HostTensor.of(new float[1]).ints());
+    fails(type, "float16", () -> HostTensor.of(new float[1]).as(DType.FLOAT16));
+    fails(RondelException.Memory.class, "array", () -> s.toHost(s.zeros(Shape.of(1L << 40))));
+
+    try (Program program = compileDouble()) {
+      HostTensor x = HostTensor.of(new float[1], 1);
+      ByteBuffer readOnly = bytes.asReadOnlyBuffer().order(ByteOrder.nativeOrder());
+      Map<String, HostTensor> inputs = Map.of("x", x);
+      HostTensor unwritable = HostTensor.of(DType.FLOAT32, readOnly, 1);
+      fails(value, "read-only", () -> program.runInto(Map.of("y", unwritable), inputs));
+      fails(value, "[]", () -> program.runInto(Map.of("y", HostTensor.of(new float[1])), inputs));
+      HostTensor integers = HostTensor.of(new int[1], 1);
+      fails(type, "int32", () -> program.runInto(Map.of("y", integers), inputs));
+      fails(type, "[z]", () -> program.run(Map.of("z", x)));
+    }
+  }
+
+  public void aNullNamesItself(Scope s) {
+    Class<NullPointerException> npe = NullPointerException.class;
+    Tensor x = s.ones(Shape.of(1));
+    fails(npe, "matmul: x2", () -> s.matmul(x, null));
+    fails(npe, "concat: arrays", () -> s.concat(Arrays.asList(x, null)));
+    fails(npe, "bias", () -> s.linear(x, x, o -> o.bias(null)));
+    fails(npe, "tensor", () -> s.toHost(null));
+    fails(npe, "result 0", () -> Program.compile((t, in) -> Collections.singletonList(null)));
+    try (Program program = compileDouble()) {
+      fails(npe, "\"x\"", () -> program.run(Collections.singletonMap("x", null)));
+    }
+  }
+
+  public void aListThatHoldsItselfIsRefused(Scope s) {
+    List<Object> cycle = new ArrayList<>();
+    cycle.add(cycle);
+    fails(RondelException.Value.class, "deep", () -> s.getitem(s.arange(2), Index.of(cycle)));
+  }
+
+  public void textIsRealUtf8(Scope s) {
+    String name = "größe𝄞";
+    try (Program program = Program.compile(DOUBLE, o -> o.outputNames(name), VECTOR)) {
+      same(program.outputs().get(0).name(), name);
+    }
+    fails(RondelException.Value.class, name, () -> Device.of(name));
+    fails(RondelException.Value.class, "NUL", () -> Dim.symbol("a\0b", 0, 1));
+    fails(RondelException.Value.class, "half", () -> Dim.symbol("\ud834", 0, 1));
+  }
+
+  public void useAfterCloseIsAnError(Scope s) throws Exception {
+    Scope other = new Scope();
+    Tensor kept = other.keep(other.ones(Shape.of(1)));
+    Tensor dropped = other.ones(Shape.of(1));
+    DLPack export = other.toDLPack(kept);
+    Jit jit = Jit.of(DOUBLE);
+    Program program = compileDouble();
+    other.close();
+    same(s.toHost(kept).floats(), new float[] {1});
+    for (AutoCloseable thing : List.of(other, kept, export, jit, program)) {
+      thing.close();
+      thing.close();
+    }
+    Tensor live = s.ones(Shape.of(1));
+    for (Runnable use :
+        List.<Runnable>of(
+            () -> other.abs(live),
+            () -> s.abs(kept),
+            () -> s.abs(dropped),
+            () -> s.fromDLPack(export),
+            () -> jit.call(s, live),
+            () -> program.call(s, live),
+            () -> program.run(Map.of("x", HostTensor.of(new float[1], 1))))) {
+      fails(RondelException.Closed.class, "", use);
+    }
+  }
+
+  public void anErrorInABodyAbortsItsCapture(Scope s) {
+    Body overflow =
+        (t, in) -> {
+          throw new StackOverflowError("from the body");
+        };
+    try (Jit jit = Jit.of(overflow, o -> o.fullGraph(true))) {
+      fails(StackOverflowError.class, "from the body", () -> jit.call(s));
+    }
+    // Reading would be an error if a full-graph capture were still open.
+    same(s.toHost(s.arange(2)).longs(), new long[] {0, 1});
+  }
+
+  public void threadsShareAJitAndAProgram(Scope unused) {
+    try (Jit jit = Jit.of(DOUBLE);
+        Program program = compileDouble()) {
+      long handles = Counter.HANDLES_LIVE.value();
+      IntStream.range(0, 400)
+          .parallel()
+          .forEach(
+              i -> {
+                HostTensor x = HostTensor.of(new float[] {i}, 1);
+                float[] twice = {2 * i};
+                same(program.run(Map.of("x", x)).get("y").floats(), twice);
+                try (Scope s = new Scope()) {
+                  same(s.toHost(jit.call(s, s.fromHost(x)).get(0)).floats(), twice);
+                }
+              });
+      same(jit.stats().captures() + jit.stats().replays(), 400L);
+      same(Counter.HANDLES_LIVE.value(), handles);
+    }
+  }
+
+  public void theCleanerFreesOnlyWhatIsUnreachable(Scope s) throws InterruptedException {
+    Tensor survivor = new Scope().arange(2);
+    long handles = Counter.HANDLES_LIVE.value();
+    s.keep(s.arange(1));
+    new Scope().arange(1);
+    compileDouble();
+    Jit.of(DOUBLE);
+    collectDownTo(handles);
+    same(s.toHost(survivor).longs(), new long[] {0, 1});
+    survivor = null;
+    collectDownTo(handles - 2);
+  }
+
+  public void dlpackChangesHands(Scope s) {
+    try (DLPack adopted = DLPack.adopt(s.toDLPack(s.arange(3)).detach())) {
+      same(s.toHost(s.fromDLPack(adopted)).longs(), new long[] {0, 1, 2});
+    }
+  }
+
+  public void aProgramDescribesItself(Scope s) {
+    try (Program program = compileDouble()) {
+      same(program.inputs(), List.of(VECTOR));
+      same(program.outputs().toString(), "[y: float32[n] on cpu]");
+      same(program.outputShapes(Map.of("x", new long[] {7})).get("y"), new long[] {7});
+      same(program.memory(Map.of("x", new long[] {16})).outputs(), 64L);
+      same(program.text().contains("float32"), true);
+    }
+  }
+
+  private static Program compileDouble() {
+    return Program.compile(DOUBLE, o -> o.outputNames("y"), VECTOR);
+  }
+
+  private static void collectDownTo(long handles) throws InterruptedException {
+    for (int tries = 0; tries < 1000 && Counter.HANDLES_LIVE.value() > handles; tries++) {
+      System.gc();
+      Thread.sleep(10);
+    }
+    same(Counter.HANDLES_LIVE.value(), handles);
+  }
+
+  private static void same(Object got, Object want) {
+    if (!Objects.deepEquals(got, want)) {
+      throw new AssertionError("got and want: " + Arrays.deepToString(new Object[] {got, want}));
+    }
+  }
+
+  private static void fails(Class<? extends Throwable> type, String fragment, Runnable action) {
+    try {
+      action.run();
+    } catch (Throwable thrown) {
+      if (type.isInstance(thrown) && thrown.getMessage().contains(fragment)) {
+        return;
+      }
+      throw new AssertionError("want a " + type + " that mentions " + fragment, thrown);
+    }
+    throw new AssertionError("want a " + type + ", but nothing was thrown");
+  }
+}
