@@ -19,6 +19,12 @@ bool IsName(absl::string_view name) {
          absl::c_all_of(name, fits);
 }
 
+absl::Status CheckBounds(const Atom& symbol, int64_t value) {
+  if (value >= symbol.bounds.min && value <= symbol.bounds.max) return absl::OkStatus();
+  return ValueError(value, " is outside the bounds of '", symbol.name, "', ", symbol.bounds.min,
+                    " to ", symbol.bounds.max);
+}
+
 absl::Status CheckDivisor(const Dim& divisor) {
   if (divisor.BoundValue() == 0) return ValueError("a dim is divided by zero");
   if (divisor.is_constant() || ProvablyNonNegative(divisor)) return absl::OkStatus();
@@ -103,10 +109,7 @@ RD_API rd_code rd_dim_bind(rd_scope scope, rd_dim symbol, int64_t value, rd_dim*
     if (atom == nullptr) {
       return ValueError("bind: only a named dim takes a value, not '", given.ToString(), "'");
     }
-    if (value < atom->bounds.min || value > atom->bounds.max) {
-      return ValueError("bind: ", value, " is outside the bounds of '", atom->name, "', ",
-                        atom->bounds.min, " to ", atom->bounds.max);
-    }
+    RD_RETURN_IF_ERROR(CheckBounds(*atom, value));
     RD_ASSIGN_OR_RETURN(*dim, DimTo(opened, Dim::BoundSymbol(*atom, value)));
     return absl::OkStatus();
   });
@@ -134,6 +137,25 @@ RD_API rd_code rd_dim_compare(rd_scope scope, int64_t relation, rd_dim a, rd_dim
     RD_ASSIGN_OR_RETURN(const Dim left, DimFrom(a));
     RD_ASSIGN_OR_RETURN(const Dim right, DimFrom(b));
     *answer = Compare(relation, left, right);
+    return absl::OkStatus();
+  });
+}
+
+RD_API rd_code rd_dim_substitute(rd_scope scope, rd_dim expression, const char* name, int64_t value,
+                                 rd_dim* dim) {
+  return InScope(scope, [&](Scope& opened) -> absl::Status {
+    RD_RETURN_IF_ERROR(NotNull(name, "name"));
+    RD_RETURN_IF_ERROR(NotNull(dim, "dim"));
+    RD_ASSIGN_OR_RETURN(const Dim given, DimFrom(expression));
+    absl::Status in_bounds;
+    const Dim result = given.Substitute([&](const Atom& symbol) -> std::optional<Dim> {
+      if (symbol.name != name || symbol.bound_value.has_value()) return std::nullopt;
+      in_bounds.Update(CheckBounds(symbol, value));
+      return value;
+    });
+    RD_RETURN_IF_ERROR(in_bounds);
+    RD_RETURN_IF_ERROR(CheckLimits(result));
+    RD_ASSIGN_OR_RETURN(*dim, DimTo(opened, result));
     return absl::OkStatus();
   });
 }

@@ -205,6 +205,10 @@ typedef enum rd_answer { RD_NO = 0, RD_YES = 1, RD_UNKNOWN = 2 } rd_answer;
 RD_API rd_code rd_dim_compare(rd_scope scope, int64_t relation, rd_dim a, rd_dim b,
                               int64_t* answer);
 
+/* The expression with `value` in place of the unbound symbol `name`, if it holds one. */
+RD_API rd_code rd_dim_substitute(rd_scope scope, rd_dim expression, const char* name, int64_t value,
+                                 rd_dim* dim);
+
 /* The number that a literal or a bound dim stands for. An unbound one is an RD_ERROR_JIT. */
 RD_API rd_code rd_dim_value(rd_scope scope, rd_dim dim, int64_t* value);
 

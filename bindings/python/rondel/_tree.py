@@ -33,7 +33,8 @@ def map_leaves(function: Callable[[Path, Any], object], value: object) -> Any:
 
 def _children(value: Any) -> Iterable[tuple[object, object]] | None:
     if isinstance(value, (tuple, list, deque)):
-        return enumerate(value)
+        fields = getattr(value, "_fields", None)  # Those of a named tuple.
+        return enumerate(value) if fields is None else zip(fields, value, strict=True)
     if isinstance(value, dict):
         return value.items()
     if hasattr(type(value), "__dataclass_fields__"):

@@ -101,6 +101,8 @@ class ProgramTest(unittest.TestCase):
         interpreted = rd.compile(rd.negative, BIAS, interpret=True)
         self.assertEqual(interpreted(BIAS).tolist(), [-10, -20])
         self.assertIn("float32", str(self.program))
+
+    def test_kernels_and_targets(self):
         self.assertGreater(self.program.kernel_count, 0)
         self.assertIn("ret", self.program.code("x86-64-v3"))
         self.assertRaisesRegex(rd.Error, "z80", rd.compile, rd.negative, BIAS, target="z80")
