@@ -5,6 +5,7 @@
 #include <new>
 #include <numeric>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -27,18 +28,17 @@ using ::testing::Not;
 
 constexpr DType kF32 = DType::kFloat32;
 constexpr DType kI64 = DType::kInt64;
-constexpr int kRows = 6;
 
 // c = a @ b for one tile, with scalars for the depth and the row stride of a.
-loop::Kernel MatmulTile(int vectors, int lanes) {
+loop::Kernel MatmulTile(int rows, int vectors, int lanes) {
   Builder b;
   const auto at = [&](int buffer, Reg index) {
     return b.Offset(b.Buffer(buffer, buffer < 2), kF32, index);
   };
-  std::vector<Variable> sums(kRows * vectors);
+  std::vector<Variable> sums(rows * vectors);
   for (Variable& sum : sums) sum = b.Declare(b.Splat(b.Float(kF32, 0), lanes));
   b.For(b.Index(0), b.Scalar(0), 1, [&](Reg k) {
-    for (int row = 0; row < kRows; ++row) {
+    for (int row = 0; row < rows; ++row) {
       const Reg left = b.Splat(b.Load(at(0, b.Scalar(1) * row + k), kF32, 1), lanes);
       for (int v = 0; v < vectors; ++v) {
         const Reg right = b.Load(at(1, k * (vectors * lanes) + v * lanes), kF32, lanes);
@@ -57,43 +57,63 @@ loop::Kernel StoreConstant(int64_t value) {
   return b.Finish();
 }
 
-void ExpectTightLoop(CpuLevel level, int vectors, int lanes, const char* register_name) {
-  const absl::StatusOr<std::string> text = AssemblyOf(MatmulTile(vectors, lanes), level);
-  ASSERT_TRUE(text.ok()) << text.status();
-  SCOPED_TRACE(*text);
-  const size_t start = text->rfind(".p2align\t5", text->find("vfmadd"));
+void ExpectTightLoop(CpuLevel level, int rows, int columns) {
+  const bool is_v4 = level == CpuLevel::kV4;
+  const int lanes = is_v4 ? 16 : 8;
+  const int vectors = columns / lanes;
+  const std::string text = AssemblyOf(MatmulTile(rows, vectors, lanes), level).value();
+  SCOPED_TRACE(text);
+  const size_t start = text.rfind(".p2align\t5", text.find("vfmadd"));
   ASSERT_NE(start, std::string::npos);
-  const std::string body = text->substr(start, text->find("\tj", start) - start);
+  const std::string body = text.substr(start, text.find("\tj", start) - start);
   int fmas = 0;
-  int lines = 0;
+  int instructions = 0;
   for (absl::string_view line : absl::StrSplit(body, '\n')) {
-    ++lines;
-    fmas += absl::StrContains(line, "vfmadd") && absl::StrContains(line, register_name);
+    instructions += absl::StartsWith(line, "\t");
+    fmas += absl::StrContains(line, "vfmadd") && absl::StrContains(line, is_v4 ? "zmm" : "ymm");
   }
-  EXPECT_EQ(fmas, kRows * vectors);
+  EXPECT_EQ(fmas, rows * vectors);
   EXPECT_THAT(body, Not(HasSubstr("%rsp")));
-  EXPECT_LE(lines, fmas + kRows + vectors + 10);
+  // A load and at most one address for each row, a load for each vector, and the loop's count.
+  EXPECT_LE(instructions, fmas + 2 * rows + vectors + 3);
 }
 
-TEST(Codegen, MatmulTileStaysInRegistersOnV3) { ExpectTightLoop(CpuLevel::kV3, 2, 8, "ymm"); }
-TEST(Codegen, MatmulTileStaysInRegistersOnV4) { ExpectTightLoop(CpuLevel::kV4, 4, 16, "zmm"); }
+TEST(Codegen, Tile6x16StaysInRegistersOnV3) { ExpectTightLoop(CpuLevel::kV3, 6, 16); }
+TEST(Codegen, Tile6x64StaysInRegistersOnV4) { ExpectTightLoop(CpuLevel::kV4, 6, 64); }
+TEST(Codegen, Tile8x48StaysInRegistersOnV4) { ExpectTightLoop(CpuLevel::kV4, 8, 48); }
+TEST(Codegen, Tile12x32StaysInRegistersOnV4) { ExpectTightLoop(CpuLevel::kV4, 12, 32); }
 
 TEST(Codegen, MatmulTileMultipliesAtAnyWidth) {
+  constexpr int kRows = 6;
   constexpr int kDepth = 5;
-  for (int lanes = 1; lanes <= loop::kMaxLanes; lanes *= 2) {
-    const int columns = 2 * lanes;
-    std::vector<float> a(kRows * kDepth), b(kDepth * columns), c(kRows * columns);
-    std::iota(a.begin(), a.end(), -7.0f);
-    std::iota(b.begin(), b.end(), -20.0f);
-    TestKernel(MatmulTile(2, lanes)).Run({a.data(), b.data(), c.data()}, {kDepth, kDepth});
-    for (int i = 0; i < c.size(); ++i) {
-      float sum = 0;
-      for (int k = 0; k < kDepth; ++k) {
-        sum += a[i / columns * kDepth + k] * b[k * columns + i % columns];
+  for (CpuLevel level : RunnableCpuLevels()) {
+    for (int lanes : {1, 2, 7, 8, 16, 48}) {
+      const int columns = 2 * lanes;
+      std::vector<float> a(kRows * kDepth), b(kDepth * columns), c(kRows * columns);
+      std::iota(a.begin(), a.end(), -7.0f);
+      std::iota(b.begin(), b.end(), -20.0f);
+      TestKernel(MatmulTile(kRows, 2, lanes), level)
+          .Run({a.data(), b.data(), c.data()}, {kDepth, kDepth});
+      for (int i = 0; i < c.size(); ++i) {
+        float sum = 0;
+        for (int k = 0; k < kDepth; ++k) {
+          sum += a[i / columns * kDepth + k] * b[k * columns + i % columns];
+        }
+        ASSERT_EQ(c[i], sum) << NameOf(level) << ", " << lanes << " lanes, element " << i;
       }
-      ASSERT_EQ(c[i], sum) << lanes << " lanes, element " << i;
     }
   }
+}
+
+TEST(Codegen, FillAndCopyLoopsCallNothing) {
+  Builder b;
+  const auto at = [&](int buffer, Reg i) { return b.Offset(b.Buffer(buffer, false), kI64, i); };
+  b.For(b.Index(0), b.Scalar(0), 1, [&](Reg i) { b.Store(at(0, i), b.Load(at(1, i), kI64, 1)); });
+  b.For(b.Index(0), b.Scalar(0), 1, [&](Reg i) { b.Store(at(1, i), b.Index(0)); });
+  std::vector<int64_t> to = {9, 9, 9}, from = {1, 2, 3};
+  TestKernel(b.Finish()).Run({to.data(), from.data()}, {2});
+  EXPECT_THAT(to, ElementsAre(1, 2, 9));
+  EXPECT_THAT(from, ElementsAre(0, 0, 3));
 }
 
 TEST(Codegen, RunsLoopsBranchesAndChecks) {
@@ -144,6 +164,26 @@ TEST(Codegen, EqualKernelsShareAnImageWithinALevel) {
   EXPECT_NE(images[0]->bytes, images[1]->bytes);
   EXPECT_EQ(CompileKernels({StoreConstant(2)}, CpuLevel::kV3).value()[0], images[1]);
   EXPECT_NE(CompileKernels({StoreConstant(2)}, CpuLevel::kV4).value()[0], images[1]);
+}
+
+TEST(Codegen, CompilesFromManyThreadsAtOnce) {
+  constexpr int kCallers = 4;
+  constexpr int kKernels = 12;
+  std::vector<int64_t> stored(kCallers * kKernels);
+  std::vector<std::jthread> callers;
+  for (int first = 0; first < stored.size(); first += kKernels) {
+    callers.emplace_back([&, first] {
+      std::vector<loop::Kernel> kernels(kKernels);
+      for (int i = 0; i < kKernels; ++i) kernels[i] = StoreConstant(100 + first + i);
+      const auto code = MappedCode::Map(CompileKernels(kernels, CpuLevel::kV3).value()).value();
+      for (int i = 0; i < kKernels; ++i) {
+        void* buffer = &stored[first + i];
+        code->function(i)(&buffer, nullptr, 0, 1, nullptr);
+      }
+    });
+  }
+  callers.clear();
+  for (int i = 0; i < stored.size(); ++i) EXPECT_EQ(stored[i], 100 + i);
 }
 
 TEST(Codegen, RefusesAnIllTypedKernel) {

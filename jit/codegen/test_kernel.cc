@@ -16,9 +16,13 @@ T ValueOrThrow(absl::StatusOr<T> result) {
 
 }  // namespace
 
-TestKernel::TestKernel(const loop::Kernel& kernel)
-    : code_(ValueOrThrow(MappedCode::Map(
-          ValueOrThrow(CompileKernels({&kernel, 1}, ValueOrThrow(HostCpuLevel())))))) {}
+std::vector<CpuLevel> RunnableCpuLevels() {
+  if (ValueOrThrow(HostCpuLevel()) == CpuLevel::kV3) return {CpuLevel::kV3};
+  return {CpuLevel::kV3, CpuLevel::kV4};
+}
+
+TestKernel::TestKernel(const loop::Kernel& kernel, CpuLevel level)
+    : code_(ValueOrThrow(MappedCode::Map(ValueOrThrow(CompileKernels({&kernel, 1}, level))))) {}
 
 int32_t TestKernel::Run(const std::vector<const void*>& buffers,
                         const std::vector<int64_t>& scalars, int64_t tiles) {

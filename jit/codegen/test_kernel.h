@@ -5,14 +5,18 @@
 #include <vector>
 
 #include "jit/kernel/loop_ir.h"
+#include "runtime/cpu/cpu_level.h"
 #include "runtime/cpu/mapped_code.h"
 
 namespace rondel {
 
-// For tests: a kernel compiled for this machine and mapped. Throws if that fails.
+// The levels that this machine runs, lowest first.
+std::vector<CpuLevel> RunnableCpuLevels();
+
+// For tests: a kernel, compiled and mapped. Throws if that fails.
 class TestKernel {
  public:
-  explicit TestKernel(const loop::Kernel& kernel);
+  explicit TestKernel(const loop::Kernel& kernel, CpuLevel level = RunnableCpuLevels().back());
 
   // Runs tiles 0 up to `tiles` on this thread, with 1 MiB of scratch. Returns the failed check, or
   // 0.
