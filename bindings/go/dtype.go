@@ -27,6 +27,7 @@ const (
 )
 
 func (d DType) number() int64    { return int64(d) - 1 }
+func (d DType) valid() bool      { return d >= Bool && d <= Float64 }
 func dtypeOf(number int64) DType { return DType(number + 1) }
 
 // String returns a name such as "float32".

@@ -66,7 +66,8 @@ func Float32s(data []float32, shape ...int) HostTensor { return over(Float32, da
 // Float64s returns a float64 tensor over data.
 func Float64s(data []float64, shape ...int) HostTensor { return over(Float64, data, shape) }
 
-// FromBytes returns a tensor of any dtype over its bytes, which are in the machine's order.
+// FromBytes returns a tensor of any dtype over its bytes, which are in the machine's order. If they
+// are not aligned to its elements, a program copies it as an input and refuses it as an output.
 func FromBytes(dtype DType, data []byte, shape ...int) HostTensor {
 	return over(dtype, data, shape)
 }
@@ -118,7 +119,7 @@ func reinterpret[To, From Element](from []From) []To {
 
 // byteCount returns the bytes that a dtype and a shape need.
 func byteCount(dtype DType, shape []int) (int, error) {
-	if dtype < Bool || int(dtype) >= len(elementSizes) {
+	if !dtype.valid() {
 		return 0, errorf(ErrType, "%v is not a dtype", dtype)
 	}
 	if len(shape) > 0 && slices.Min(shape) < 0 {
@@ -175,6 +176,20 @@ func (h HostTensor) lend(array *native.Array, pinner *runtime.Pinner) error {
 	return nil
 }
 
+// aligned returns the tensor, or a copy if its memory is not aligned to its elements. Go aligns
+// bytes only by chance, even at the start of an allocation.
+func (h HostTensor) aligned() HostTensor {
+	if h.dtype.valid() &&
+		uintptr(unsafe.Pointer(unsafe.SliceData(h.data)))%uintptr(elementSizes[h.dtype]) != 0 {
+		h.data = append(alignedBytes(len(h.data))[:0], h.data...)
+	}
+	return h
+}
+
+func alignedBytes(count int) []byte {
+	return reinterpret[byte](make([]uint64, (count+7)/8))[:count:count]
+}
+
 // machineMemory bounds allocate, since Go ends the process when the system refuses it memory.
 var machineMemory = sync.OnceValue(func() uint64 {
 	var info syscall.Sysinfo_t
@@ -194,6 +209,5 @@ func allocate(dtype DType, shape []int) (HostTensor, error) {
 		return HostTensor{}, errorf(ErrMemory, "%v of shape %v needs %d bytes, more than the machine has",
 			dtype, shape, bytes)
 	}
-	aligned := make([]uint64, (bytes+7)/8)
-	return HostTensor{dtype, shape, reinterpret[byte](aligned)[:bytes:bytes]}, nil
+	return HostTensor{dtype, shape, alignedBytes(bytes)}, nil
 }

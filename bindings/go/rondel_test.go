@@ -253,6 +253,16 @@ func TestRunIntoChecksBeforeItWrites(t *testing.T) {
 	wantEqual(t, y, []float32{0, 0})
 }
 
+func TestMisalignedBytesServeAsAnInputButNotAsAnOutput(t *testing.T) {
+	program, x, y := compileDouble(t), Float32s([]float32{1, 2}, 2), make([]float32, 2)
+	misaligned := FromBytes(Float32, alignedBytes(9)[1:], 2)
+	copy(misaligned.Bytes(), x.Bytes())
+	wantError(t, program.RunInto(background, Outputs{"y": Float32s(y, 2)}, Inputs{"x": misaligned}), nil)
+	wantEqual(t, y, []float32{2, 4})
+	err := program.RunInto(background, Outputs{"y": misaligned}, Inputs{"x": x})
+	wantError(t, err, ErrValue, "aligned")
+}
+
 func TestSlicesMayLieBesideGoPointers(t *testing.T) {
 	request := &struct {
 		next    *int

@@ -147,7 +147,7 @@ func (c *call) start(ctx context.Context, inputs Inputs) error {
 		return err
 	}
 	err := each("input", c.program.inputs, inputs, func(i int, input HostTensor) error {
-		return input.lend(&c.inputs[i], &c.pinner)
+		return input.aligned().lend(&c.inputs[i], &c.pinner)
 	})
 	if err != nil {
 		return err
