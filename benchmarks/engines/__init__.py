@@ -1,0 +1,1 @@
+"""A module for each engine, with the members of `benchmarks.engine.Engine`."""

@@ -1,0 +1,1 @@
+"""A module for each model, whose dict `WORKLOADS` names its workloads."""

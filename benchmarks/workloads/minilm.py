@@ -1,0 +1,58 @@
+"""The sentence encoder of examples/minilm, with its real weights, on one padded sentence."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from benchmarks.workload import Array, Workload
+
+if TYPE_CHECKING:
+    import torch
+
+    import rondel as rd
+
+
+@dataclass(frozen=True)
+class MiniLm(Workload):
+    sequence: int
+
+    symbolic_axes = {name: {0: "batch", 1: "sequence"} for name in ("ids", "mask")}
+
+    def prepare(self, folder: Path) -> dict[str, Array]:
+        from examples.minilm.files import model_folder
+
+        (folder / "model").symlink_to(model_folder())
+        ids = np.random.default_rng(0).integers(_config(folder)["vocab_size"], size=self.sequence)
+        mask = np.arange(self.sequence) < self.sequence - self.sequence // 8
+        return {"ids": ids[None], "mask": mask[None]}
+
+    def flops(self, folder: Path) -> int:
+        config = _config(folder)
+        width, hidden = config["hidden_size"], config["intermediate_size"]
+        products_per_token = width * (4 * width + 2 * hidden + 2 * self.sequence)
+        return 2 * products_per_token * self.sequence * config["num_hidden_layers"]
+
+    def in_rondel(self, folder: Path) -> tuple[Callable[..., rd.Tensor], tuple[rd.Spec, ...]]:
+        from examples.minilm.model import Encoder
+
+        encoder = Encoder.load(folder / "model")
+        return encoder.embed, encoder.specs()
+
+    def in_torch(self, folder: Path) -> torch.nn.Module:
+        from examples.minilm.reference import ReferenceEncoder
+
+        return ReferenceEncoder(folder / "model")
+
+
+def _config(folder: Path) -> dict[str, int]:
+    config: dict[str, int] = json.loads((folder / "model" / "config.json").read_text())
+    return config
+
+
+WORKLOADS = {"minilm_s16": MiniLm(16), "minilm_s128": MiniLm(128)}
