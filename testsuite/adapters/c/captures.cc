@@ -1,0 +1,140 @@
+// The forms for jit, compile and what they make.
+#include "testsuite/adapters/c/evaluator.h"
+
+namespace rondel::suite {
+namespace {
+
+std::vector<rd_tensor> Handles(const List& tensors) {
+  std::vector<rd_tensor> handles;
+  for (const Value& tensor : tensors) handles.push_back(tensor.As<Tensor>().id);
+  return handles;
+}
+
+// Runs the body of the capture that has just begun, and aborts the capture if the body throws.
+List RunBody(const Evaluator& e, const Closure& body, const List& arguments) {
+  try {
+    e.CheckScope();
+    return e.Call(body, arguments);
+  } catch (...) {
+    rd_capture_abort(e.scope);
+    throw;
+  }
+}
+
+Value MakeJit(const Evaluator& e, const Form& form) {
+  const auto body = e.Get<Closure>(form[0]);
+  rd_jit_options options = {};
+  options.size = sizeof(options);
+  options.fullgraph = e.Get<bool>(form[1]) ? 1 : 0;
+  options.max_captures = e.Get<int64_t>(form[2]);
+  rd_error error;
+  const rd_jit jit = rd_jit_create(&options, &error);
+  if (jit == 0) Check(static_cast<rd_code>(error.code), error);
+  return Jitted{e.owned->Add(jit), body};
+}
+
+Value Call(const Evaluator& e, const Form& form) {
+  const Value callee = e.Evaluate(form[0]);
+  const List arguments = e.EvaluateAll(form.From(1));
+  if (callee.Is<Closure>()) return e.Call(callee.As<Closure>(), arguments);
+  const std::vector<rd_tensor> inputs = Handles(arguments);
+  if (callee.Is<Program>()) {
+    rd_program_call(e.scope, callee.As<Program>().id, inputs.data(), std::ssize(inputs));
+    e.CheckScope();
+    return e.Results();
+  }
+  const auto jitted = callee.As<Jitted>();
+  rd_jit_begin(e.scope, jitted.jit, inputs.data(), std::ssize(inputs));
+  e.CheckScope();
+  List results = RunBody(e, jitted.body, arguments);
+  rd_jit_end(e.scope, Handles(results).data(), std::ssize(results));
+  return results;
+}
+
+Value Stat(const Evaluator& e, const Form& form) {
+  const int64_t stat = IndexOf(form[1].text, {"captures", "replays", "body_runs"});
+  int64_t value = 0;
+  rd_error error;
+  Check(rd_jit_get_stat(e.Get<Jitted>(form[0]).jit, stat, &value, &error), error);
+  return value;
+}
+
+Value Compile(const Evaluator& e, const Form& form) {
+  const auto body = e.Get<Closure>(form[0]);
+  rd_compile_options options = {};
+  options.size = sizeof(options);
+  options.interpret = e.Get<bool>(form[1]) ? 1 : 0;
+  const Value target = e.Evaluate(form[2]);
+  if (const auto* name = std::get_if<std::string>(&target)) options.target = name->c_str();
+  const List specs = e.EvaluateAll(form.From(3));
+
+  rd_compile_begin(e.scope, &options);
+  e.CheckScope();
+  List inputs;
+  for (const Value& spec : specs) {
+    const auto input = spec.As<Input>();
+    inputs.emplace_back(Tensor{rd_compile_input(e.scope, input.name.c_str(), &input.spec)});
+  }
+  for (const rd_tensor output : Handles(RunBody(e, body, inputs))) {
+    rd_compile_output(e.scope, nullptr, output);
+  }
+  const rd_program program = rd_compile_end(e.scope);
+  e.CheckScope();
+  return Program{e.owned->Add(program)};
+}
+
+int64_t Count(const Evaluator& e, rd_program program, rd_program_part part) {
+  int64_t count = 0;
+  rd_program_count(e.scope, program, part, &count);
+  e.CheckScope();
+  return count;
+}
+
+Value Run(const Evaluator& e, const Form& form) {
+  const rd_program program = e.Get<Program>(form[0]).id;
+  const List arrays = e.EvaluateAll(form.From(1));
+  std::vector<rd_array> inputs;
+  for (const Value& array : arrays) inputs.push_back(array.As<Array>().View());
+  std::vector<rd_array> outputs(Count(e, program, RD_PROGRAM_OUTPUTS));
+  const auto call = [&](auto function) {
+    rd_error error;
+    Check(function(program, inputs.data(), std::ssize(inputs), outputs.data(), std::ssize(outputs),
+                   &error),
+          error);
+  };
+  call(rd_program_size_outputs);
+  List results;
+  for (rd_array& output : outputs) {
+    output = results.emplace_back(Allocate(output.spec)).As<Array>().View();
+  }
+  call(rd_program_run);
+  return results;
+}
+
+Value KernelCount(const Evaluator& e, const Form& form) {
+  return Count(e, e.Get<Program>(form[0]).id, RD_PROGRAM_KERNELS);
+}
+
+Value Counter(const Evaluator& /*e*/, const Form& form) {
+  return rd_counter_value(IndexOf(form[0].text, {"compiles", "kernels", "ops", "bytes_moved",
+                                                 "bytes_live", "handles_live", "fallback_copies"}));
+}
+
+Value SetThreads(const Evaluator& e, const Form& form) {
+  rd_error error;
+  Check(rd_set_threads(e.Get<int64_t>(form[0]), &error), error);
+  return {};
+}
+
+}  // namespace
+
+Handlers CaptureForms() {
+  return {
+      {"call", Call},       {"jit", MakeJit},
+      {"stat", Stat},       {"compile", Compile},
+      {"run", Run},         {"kernel-count", KernelCount},
+      {"counter", Counter}, {"set-threads", SetThreads},
+  };
+}
+
+}  // namespace rondel::suite
