@@ -1,0 +1,70 @@
+#include "jit/kernel/schedules/accumulator.h"
+
+#include <numeric>
+#include <vector>
+
+#include "jit/kernel/math/scalar_ops.h"
+
+namespace rondel::kernel {
+namespace {
+
+bool IsFloat32Sum(const Node& node) {
+  return node.opcode() == Opcode::kReduce && node.operation().scalar_op == ScalarOp::kAdd &&
+         node.type().dtype == DType::kFloat32;
+}
+
+}  // namespace
+
+Accumulator::Accumulator(loop::Builder& builder, const Node& node, int lanes, bool flushes)
+    : builder_(builder), op_(node.operation().scalar_op), dtype_(node.type().dtype) {
+  // These have no blocks to flush after, and a product may overflow on its way to a finite result.
+  const bool widens = dtype_ == DType::kFloat32 && (op_ == ScalarOp::kAdd || op_ == ScalarOp::kMul) &&
+                      !IsFloat32Sum(node);
+  partial_ = builder.Declare(Identity(widens ? DType::kFloat64 : dtype_, lanes));
+  if (flushes && IsFloat32Sum(node)) flushed_ = builder.Declare(Identity(DType::kFloat64, lanes));
+}
+
+bool Accumulator::NeedsFlushes(const Node& node, const Dim& steps) {
+  return IsFloat32Sum(node) && steps.Bounds().max > kStepsPerFlush;
+}
+
+Reg Accumulator::Identity(DType dtype, int lanes) {
+  return builder_.Splat(builder_.Bits(dtype, IdentityOf(op_, dtype)), lanes);
+}
+
+void Accumulator::Add(Point& point, int element) {
+  const DType dtype = partial_.type.dtype;
+  const Reg before = builder_.Get(partial_);
+  const Reg after =
+      op_ == ScalarOp::kAdd && dtype == dtype_
+          ? point.AddTo(before, element)
+          : EmitScalarOp(op_, dtype, {before, builder_.Convert(point.ValueOf(element), dtype)});
+  const Reg mask = point.lanes().mask;
+  builder_.Set(partial_, mask ? Select(mask, after, before) : after);
+}
+
+void Accumulator::Flush() {
+  if (!flushed_) return;
+  const Reg partial = builder_.Convert(builder_.Get(partial_), DType::kFloat64);
+  builder_.Set(*flushed_, builder_.Get(*flushed_) + partial);
+  builder_.Set(partial_, Identity(dtype_, partial.lanes()));
+}
+
+Reg Accumulator::Total() { return builder_.Get(flushed_.value_or(partial_)); }
+
+Reg Accumulator::PerLane() { return builder_.Convert(Total(), dtype_); }
+
+Reg Accumulator::AcrossLanes() {
+  Reg total = Total();
+  while (total.lanes() > 1) {
+    const auto half = [&](int first) {
+      std::vector<int> picks(total.lanes() / 2);
+      std::iota(picks.begin(), picks.end(), first);
+      return builder_.Shuffle(total, total, picks);
+    };
+    total = EmitScalarOp(op_, total.dtype(), {half(0), half(total.lanes() / 2)});
+  }
+  return builder_.Convert(total, dtype_);
+}
+
+}  // namespace rondel::kernel

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "jit/kernel/schedules/point.h"
+
+namespace rondel::kernel {
+
+// The running result of a reduction or a scan, with one partial result in each lane.
+class Accumulator {
+ public:
+  // A float32 sum that takes more steps than this is moved into a float64 one now and then.
+  static constexpr int kStepsPerFlush = 64;
+
+  // `flushes` promises a call of Flush at least every kStepsPerFlush steps, and after the last.
+  Accumulator(loop::Builder& builder, const Node& node, int lanes, bool flushes);
+
+  static bool NeedsFlushes(const Node& node, const Dim& steps);
+
+  void Add(Point& point, int element);
+  void Flush();
+  // The result in each lane, or that of all lanes together.
+  Reg PerLane();
+  Reg AcrossLanes();
+
+ private:
+  Reg Identity(DType dtype, int lanes);
+  Reg Total();
+
+  loop::Builder& builder_;
+  const ScalarOp op_;
+  const DType dtype_;
+  loop::Variable partial_;
+  std::optional<loop::Variable> flushed_;
+};
+
+}  // namespace rondel::kernel

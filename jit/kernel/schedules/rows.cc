@@ -1,0 +1,170 @@
+// The schedule of maps, reductions, scans and scatters. Vectors run either along each row, or across
+// rows with each lane sweeping its own.
+#include <algorithm>
+#include <limits>
+
+#include "absl/algorithm/container.h"
+#include "jit/kernel/schedules/schedules.h"
+#include "jit/kernel/schedules/sweep.h"
+#include "jit/kernel/schedules/vectorize.h"
+
+namespace rondel::kernel {
+namespace {
+
+constexpr int64_t kPointsPerMapTile = 2048;
+// Of combining the lanes of an accumulator, and of finding a tile's place.
+constexpr double kRowOverhead = 12;
+constexpr int kNoAxis = -1;
+
+// The members that later passes read and that have no buffer, with the length of their rows.
+absl::flat_hash_map<const Node*, Dim> RootsInScratch(const Plan& plan, const Context& context) {
+  absl::flat_hash_map<const Node*, Dim> earlier;
+  absl::flat_hash_map<const Node*, Dim> in_scratch;
+  for (const Pass& pass : plan.passes) {
+    Formulas formulas(context.residences);
+    for (const Value& member : pass.members) {
+      if (!earlier.empty()) formulas.Read(*member.node(), IndexOver(DomainOf(*member.node()), "i"));
+    }
+    for (const Formula& formula : formulas.all()) {
+      if (const auto found = earlier.find(formula.root); found != earlier.end()) in_scratch.insert(*found);
+    }
+    const Dim length = ElementCount(pass.inner);
+    for (const Value& member : pass.members) {
+      const bool in_register = IsReduction(member->opcode()) || length == 1;
+      if (!in_register && !context.residences[member->id].is_stored) earlier[member.node()] = length;
+    }
+  }
+  return in_scratch;
+}
+
+class RowSchedule {
+ public:
+  RowSchedule(const Plan& plan, const Context& context)
+      : machine_(context.machine),
+        writer_(plan, context),
+        in_order_(plan.head().opcode() == Opcode::kScatter && plan.head().ints()[0] == 0) {
+    const auto in_scratch = RootsInScratch(plan, context);
+    has_scratch_ = !in_scratch.empty();
+    const Index row = IndexOver(plan.outer, "row");
+    sweeps_.reserve(plan.passes.size());
+    std::vector<Formulas*> users;
+    for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
+      users.push_back(&sweeps_.emplace_back(plan, pass, row, context, in_scratch).formulas());
+      for (const Value& member : plan.passes[pass].members) {
+        const auto found = in_scratch.find(member.node());
+        if (found != in_scratch.end()) writer_.GiveScratchRow(*member.node(), found->second);
+      }
+    }
+    rows_ = LoopsOver(row, plan.outer);
+    FitLoops(rows_, users);
+  }
+
+  Source Write() {
+    Dim row_cost = 1;
+    for (const Sweep& sweep : sweeps_) {
+      const Dim points = TripCount(sweep.loops());
+      row_cost = row_cost + points * sweep.formulas().Cost();
+      writer_.work().ops = writer_.work().ops + TripCount(rows_) * points * sweep.OpsPerPoint();
+    }
+    const int axis = ChooseRowAxis();
+    const Dim rows_per_tile = axis == kNoAxis ? WriteRowByRow() : WriteAcrossRows(axis);
+    writer_.work().tile_cost = in_order_ ? 0 : rows_per_tile * row_cost;
+    return writer_.Finish();
+  }
+
+ private:
+  struct Choice {
+    int axis;
+    double cost;
+  };
+
+  // The best of a sweep's own loops, and the cost of a row then.
+  Choice ChooseInnerAxis(const Sweep& sweep) const {
+    const double points = TypicalValue(TripCount(sweep.loops()));
+    Choice best = {kNoAxis, points * CostPerPoint(sweep, nullptr, machine_)};
+    for (int axis = 0; axis < std::ssize(sweep.loops()) && !sweep.is_sequential(); ++axis) {
+      const Loop& loop = sweep.loops()[axis];
+      if (loop.variable.is_constant()) continue;
+      const double cost =
+          points * CostPerPoint(sweep, &loop, machine_) + (sweep.reduces() ? kRowOverhead : 0);
+      if (cost <= best.cost) best = {axis, cost};
+    }
+    return best;
+  }
+
+  bool MayCross(int axis) const {
+    const Atom* variable = rows_[axis].variable.AsSymbol();
+    if (variable == nullptr || has_scratch_ || (in_order_ && axis + 1 < std::ssize(rows_))) return false;
+    // The lanes of a vector must agree on where their segment lies.
+    const Sweep& first = sweeps_.front();
+    const Reading& reading = first.members().front().reading;
+    return reading.begin == kNoFormula || (!DependsOn(first.formulas(), reading.begin, *variable) &&
+                                           !DependsOn(first.formulas(), reading.end, *variable));
+  }
+
+  int ChooseRowAxis() const {
+    Choice best = {kNoAxis, kRowOverhead};
+    for (const Sweep& sweep : sweeps_) best.cost += ChooseInnerAxis(sweep).cost;
+    for (int axis = 0; axis < std::ssize(rows_); ++axis) {
+      if (!MayCross(axis)) continue;
+      double cost = 0;
+      for (const Sweep& sweep : sweeps_) {
+        cost += TypicalValue(TripCount(sweep.loops())) * CostPerPoint(sweep, &rows_[axis], machine_);
+      }
+      if (cost <= best.cost) best = {axis, cost};
+    }
+    return best.axis;
+  }
+
+  // These return the rows in a tile.
+  Dim WriteRowByRow() {
+    writer_.ForEachTile(rows_, [&] {
+      for (Sweep& sweep : sweeps_) {
+        const int axis = ChooseInnerAxis(sweep).axis;
+        if (axis == kNoAxis) {
+          sweep.WriteAcrossRows(writer_, {});
+        } else {
+          sweep.WriteAlongRow(writer_, axis, LanesFor(sweep, sweep.loops()[axis], machine_));
+        }
+      }
+    });
+    return 1;
+  }
+
+  Dim WriteAcrossRows(int axis) {
+    const Loop across = rows_[axis];
+    const Sweep& longest = *std::ranges::max_element(
+        sweeps_, {}, [](const Sweep& sweep) { return TypicalValue(TripCount(sweep.loops())); });
+    const int lanes = LanesFor(longest, across, machine_);
+    const int64_t chunk = longest.loops().empty() ? kPointsPerMapTile : lanes;
+
+    Loops tiles = rows_;
+    tiles[axis].extent = CeilDiv(across.extent, chunk);
+    tiles[axis].variable = Dim::Index("chunk", tiles[axis].extent);
+    writer_.ForEachTile(tiles, [&] {
+      const Dim begin = tiles[axis].variable * chunk;
+      const Reg end = writer_.ValueOf(Min(begin + chunk, across.extent));
+      writer_.ForEachVector(across, writer_.ValueOf(begin), end, lanes, [&](const Lanes& rows) {
+        writer_.in_registers.clear();
+        for (Sweep& sweep : sweeps_) sweep.WriteAcrossRows(writer_, rows);
+      });
+    });
+    return Min(across.extent, chunk);
+  }
+
+  const Machine machine_;
+  Writer writer_;
+  // Of equal positions the last must win.
+  const bool in_order_;
+  bool has_scratch_ = false;
+  std::vector<Sweep> sweeps_;
+  Loops rows_;
+};
+
+}  // namespace
+
+Source WriteRows(const Plan& plan, const Context& context) {
+  return RowSchedule(plan, context).Write();
+}
+
+}  // namespace rondel::kernel

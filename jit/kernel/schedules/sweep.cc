@@ -1,0 +1,149 @@
+#include "jit/kernel/schedules/sweep.h"
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+
+namespace rondel::kernel {
+namespace {
+
+bool Accumulates(const Node& node) {
+  return IsReduction(node.opcode()) || node.opcode() == Opcode::kScan;
+}
+
+}  // namespace
+
+Sweep::Sweep(const Plan& plan, int pass, const Index& row, const Context& context,
+             const absl::flat_hash_map<const Node*, Dim>& in_scratch)
+    : formulas_(context.residences) {
+  const Shape& inner = plan.passes[pass].inner;
+  const Index column = IndexOver(inner, absl::StrCat("pass", pass, "_"));
+  const Index index = Joined(row, column);
+  const Shape shape = Joined(plan.outer, inner);
+  const Dim row_number = PositionOf(row, plan.outer);
+  loops_ = LoopsOver(column, inner);
+
+  for (const Value& value : plan.passes[pass].members) {
+    const Node& node = *value.node();
+    Member& member = members_.emplace_back(Member{&node, {}});
+    if (node.opcode() != Opcode::kPackedMatMul) {
+      const Shape domain = DomainOf(node);
+      member.reading = formulas_.Read(node, domain == shape ? index : ReshapeIndex(index, shape, domain));
+    }
+    if (node.opcode() == Opcode::kScatter) {
+      member.store = formulas_.AddStore(node, member.reading.position);
+    } else if (context.residences[node.id].is_stored || in_scratch.contains(&node)) {
+      const bool per_row = IsReduction(node.opcode());
+      member.store = formulas_.AddStore(node, per_row ? row_number : PositionOf(index, shape));
+    }
+  }
+  formulas_.ChangeDims([&](const Formula& formula) {
+    const auto found = in_scratch.find(formula.root);
+    return found != in_scratch.end() ? formula.dim - row_number * found->second : formula.dim;
+  });
+  if (!is_sequential()) FitLoops(loops_, {&formulas_});
+}
+
+bool Sweep::reduces() const {
+  return absl::c_any_of(members_, [](const Member& member) { return Accumulates(*member.node); });
+}
+
+int64_t Sweep::OpsPerPoint() const {
+  return formulas_.OpCount() +
+         absl::c_count_if(members_, [](const Member& member) { return Accumulates(*member.node); });
+}
+
+void Sweep::WritePoint(Writer& writer, const Lanes& lanes) {
+  Point point(writer, formulas_, lanes);
+  for (size_t i = 0; i < members_.size(); ++i) {
+    const auto& [node, reading, store] = members_[i];
+    if (Accumulates(*node)) {
+      Accumulator& accumulator = accumulators_[i].value();
+      accumulator.Add(point, reading.element);
+      if (node->opcode() == Opcode::kScan) writer.in_registers[node] = accumulator.PerLane();
+    } else if (reading.element != kNoFormula) {
+      const Reg value = point.ValueOf(reading.element);
+      if (reading.ok != kNoFormula) point.Check(value, point.ValueOf(reading.ok), node->operation().text);
+      writer.in_registers[node] = value;
+    }
+  }
+  // The stores come last, since one of them may overwrite what another member reads.
+  for (const auto& [node, reading, store] : members_) {
+    if (store == kNoFormula || IsReduction(node->opcode())) continue;
+    point.Store(store, writer.in_registers.at(node));
+  }
+  if (loops_.empty()) return;
+  for (const Member& member : members_) writer.in_registers.erase(member.node);
+}
+
+bool Sweep::Begin(Writer& writer, int lanes, const Dim& steps) {
+  const bool flushes = absl::c_any_of(
+      members_, [&](const Member& member) { return Accumulator::NeedsFlushes(*member.node, steps); });
+  accumulators_.clear();
+  for (const Member& member : members_) {
+    std::optional<Accumulator>& accumulator = accumulators_.emplace_back();
+    if (Accumulates(*member.node)) accumulator.emplace(writer.builder(), *member.node, lanes, flushes);
+  }
+  return flushes;
+}
+
+void Sweep::InBlocks(Writer& writer, const Dim& extent, int lanes, bool flushes,
+                     absl::FunctionRef<void(Reg, Reg)> body) {
+  loop::Builder& builder = writer.builder();
+  const Reg end = writer.ValueOf(extent);
+  if (!flushes) return body(builder.Index(0), end);
+  const int64_t block = int64_t{Accumulator::kStepsPerFlush} * lanes;
+  builder.For(builder.Index(0), end, block, [&](Reg begin) {
+    body(begin, Min(begin + builder.Index(block), end));
+    for (std::optional<Accumulator>& accumulator : accumulators_) {
+      if (accumulator) accumulator->Flush();
+    }
+  });
+}
+
+void Sweep::End(Writer& writer, const Lanes& rows, bool across_lanes) {
+  Point point(writer, formulas_, rows);
+  for (size_t i = 0; i < members_.size(); ++i) {
+    if (!IsReduction(members_[i].node->opcode())) continue;
+    Accumulator& accumulator = accumulators_[i].value();
+    const Reg result = across_lanes ? accumulator.AcrossLanes() : accumulator.PerLane();
+    writer.in_registers[members_[i].node] = result;
+    if (members_[i].store != kNoFormula) point.Store(members_[i].store, result);
+  }
+}
+
+void Sweep::WriteAcrossRows(Writer& writer, const Lanes& rows) {
+  const bool flushes = Begin(writer, rows.count, TripCount(loops_));
+  const auto run_last_loop = [&](Reg begin, Reg end) {
+    writer.builder().For(begin, end, 1, [&](Reg value) {
+      writer.Bind(loops_.back().variable, value);
+      WritePoint(writer, rows);
+    });
+  };
+  if (const Reading& first = members_.front().reading; first.begin != kNoFormula) {
+    Point point(writer, formulas_, rows);
+    const Reg begin = point.ValueOf(first.begin);
+    run_last_loop(begin, point.ValueOf(first.end));
+  } else if (loops_.empty()) {
+    WritePoint(writer, rows);
+  } else {
+    writer.ForEach(absl::MakeSpan(loops_).first(loops_.size() - 1),
+                   [&] { InBlocks(writer, loops_.back().extent, 1, flushes, run_last_loop); });
+  }
+  End(writer, rows, /*across_lanes=*/false);
+}
+
+void Sweep::WriteAlongRow(Writer& writer, int axis, int lanes) {
+  const Loop& along = loops_[axis];
+  Loops others = loops_;
+  others.erase(others.begin() + axis);
+  const bool flushes = Begin(writer, lanes, TripCount(others) * CeilDiv(along.extent, lanes));
+  writer.ForEach(others, [&] {
+    InBlocks(writer, along.extent, lanes, flushes, [&](Reg begin, Reg end) {
+      writer.ForEachVector(along, begin, end, lanes,
+                           [&](const Lanes& vector) { WritePoint(writer, vector); });
+    });
+  });
+  End(writer, {}, /*across_lanes=*/true);
+}
+
+}  // namespace rondel::kernel

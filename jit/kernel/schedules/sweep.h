@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "jit/kernel/schedules/accumulator.h"
+#include "jit/kernel/schedules/point.h"
+
+namespace rondel::kernel {
+
+// One pass of a plan, with its formulas and its loops.
+class Sweep {
+ public:
+  struct Member {
+    const Node* node;
+    Reading reading;
+    int store = kNoFormula;
+  };
+
+  // `row` indexes the plan's outer shape. The roots `in_scratch` have only the current row in memory.
+  Sweep(const Plan& plan, int pass, const Index& row, const Context& context,
+        const absl::flat_hash_map<const Node*, Dim>& in_scratch);
+
+  Formulas& formulas() { return formulas_; }
+  const Formulas& formulas() const { return formulas_; }
+  const Loops& loops() const { return loops_; }
+  const std::vector<Member>& members() const { return members_; }
+  bool is_sequential() const { return IsSequential(members_.front().node->opcode()); }
+  bool reduces() const;
+  int64_t OpsPerPoint() const;
+
+  // Computes the members at one point and stores them. A product is in a register already.
+  void WritePoint(Writer& writer, const Lanes& lanes);
+
+  // Sweeps the row of each lane, one element at a time.
+  void WriteAcrossRows(Writer& writer, const Lanes& rows);
+  // Sweeps one row, with vectors along the loop at `axis`.
+  void WriteAlongRow(Writer& writer, int axis, int lanes);
+
+ private:
+  // Returns whether the accumulators need flushing.
+  bool Begin(Writer& writer, int lanes, const Dim& steps);
+  void InBlocks(Writer& writer, const Dim& extent, int lanes, bool flushes,
+                absl::FunctionRef<void(Reg, Reg)> body);
+  void End(Writer& writer, const Lanes& rows, bool across_lanes);
+
+  Formulas formulas_;
+  Loops loops_;
+  std::vector<Member> members_;
+  // Beside the members.
+  std::vector<std::optional<Accumulator>> accumulators_;
+};
+
+}  // namespace rondel::kernel

@@ -1,0 +1,18 @@
+// A cost model for the choice of the loop that becomes a vector.
+#pragma once
+
+#include "jit/kernel/schedules/sweep.h"
+
+namespace rondel::kernel {
+
+// Whether the formula's value changes with the variable.
+bool DependsOn(const Formulas& formulas, int id, const Atom& variable);
+
+// How many lanes the sweep gets along a loop: a power of two. Where each step waits for the one
+// before, it is several registers, whose chains overlap.
+int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine);
+
+// The cost of one point of the sweep, with vectors along the loop; or with none, if it is null.
+double CostPerPoint(const Sweep& sweep, const Loop* loop, const Machine& machine);
+
+}  // namespace rondel::kernel

@@ -1,0 +1,27 @@
+// Places intermediates in one arena: the largest first, each into the smallest gap that holds it.
+#pragma once
+
+#include <vector>
+
+#include "absl/types/span.h"
+#include "runtime/executable.h"
+
+namespace rondel {
+
+struct Lifetime {
+  Dim bytes;
+  // The steps that use it, both included.
+  int first;
+  int last;
+};
+
+struct MemoryPlan {
+  std::vector<ArenaSlot> slots;
+  // For each lifetime.
+  std::vector<int> slot_of;
+};
+
+// It is fitted to typical values of the symbols, and right for all.
+MemoryPlan PlanMemory(absl::Span<const Lifetime> lifetimes);
+
+}  // namespace rondel
