@@ -34,10 +34,12 @@ absl::StatusOr<Schedule> LowerAndSchedule(Graph graph, const Machine& machine) {
 }
 
 // Inlining recurses, and the caller's stack may be small.
-absl::StatusOr<Schedule> ScheduleFor(const Graph& graph, CpuLevel level, const CompileOptions& options) {
+absl::StatusOr<Schedule> ScheduleFor(const Graph& graph, CpuLevel level,
+                                     const CompileOptions& options) {
   absl::StatusOr<Schedule> schedule;
-  RunOnLargeStack(
-      [&] { schedule = LowerAndSchedule(graph, MachineOf(options.schedule_level.value_or(level))); });
+  RunOnLargeStack([&] {
+    schedule = LowerAndSchedule(graph, MachineOf(options.schedule_level.value_or(level)));
+  });
   return schedule;
 }
 

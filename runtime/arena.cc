@@ -14,7 +14,8 @@ absl::StatusOr<int64_t> AlignedSize(int64_t bytes) {
 }
 
 absl::StatusOr<int64_t> LayOutArena(absl::Span<const ArenaSlot> slots,
-                                    absl::Span<const Binding> symbols, absl::Span<ByteRange> ranges) {
+                                    absl::Span<const Binding> symbols,
+                                    absl::Span<ByteRange> ranges) {
   int64_t size = 0;
   for (size_t i = 0; i < slots.size(); ++i) {
     int64_t begin = 0;

@@ -18,6 +18,7 @@ absl::StatusOr<int64_t> AlignedSize(int64_t bytes);
 
 // Places the slots for one call's symbols, and returns the size of the arena.
 absl::StatusOr<int64_t> LayOutArena(absl::Span<const ArenaSlot> slots,
-                                    absl::Span<const Binding> symbols, absl::Span<ByteRange> ranges);
+                                    absl::Span<const Binding> symbols,
+                                    absl::Span<ByteRange> ranges);
 
 }  // namespace rondel

@@ -43,7 +43,10 @@ class SharedBuffers {
 class Deriver {
  public:
   Deriver(const Executable& executable, const MappedCode& code, absl::Span<const BufferRef> weights)
-      : executable_(executable), code_(code), weights_(weights), derived_(executable.derived.size()) {}
+      : executable_(executable),
+        code_(code),
+        weights_(weights),
+        derived_(executable.derived.size()) {}
 
   absl::StatusOr<std::vector<BufferRef>> Run() && {
     for (int i = 0; i < std::ssize(executable_.prepare); ++i) {

@@ -20,17 +20,24 @@ constexpr size_t kMaxIdleStates = 64;
 class RunState {
  public:
   RunState(const Executable& executable, const MappedCode& code)
-      : executable_(executable), dispatch_(executable.run, code), ranges_(executable.arena.size()) {}
+      : executable_(executable),
+        dispatch_(executable.run, code),
+        ranges_(executable.arena.size()) {}
 
   Dispatch::Failure Run(const Call& call) {
     if (absl::Status status = Fit(call.symbols); !status.ok()) return {std::move(status)};
     return dispatch_.Run([&](Location location) -> void* {
       switch (location.kind) {
-        case Location::Kind::kInput: return call.inputs[location.index];
-        case Location::Kind::kWeight: return call.prepared->weights[location.index]->data();
-        case Location::Kind::kOutput: return call.outputs[location.index];
-        case Location::Kind::kDerived: return call.prepared->derived[location.index]->data();
-        case Location::Kind::kArena: return arena_->data() + ranges_[location.index].begin;
+        case Location::Kind::kInput:
+          return call.inputs[location.index];
+        case Location::Kind::kWeight:
+          return call.prepared->weights[location.index]->data();
+        case Location::Kind::kOutput:
+          return call.outputs[location.index];
+        case Location::Kind::kDerived:
+          return call.prepared->derived[location.index]->data();
+        case Location::Kind::kArena:
+          return arena_->data() + ranges_[location.index].begin;
       }
       return nullptr;
     });

@@ -294,6 +294,10 @@ func TestAProgramDescribesItself(t *testing.T) {
 	text, err := program.Text()
 	wantError(t, err, nil)
 	wantEqual(t, strings.Contains(text, "float32"), true)
+	wantEqual(t, program.KernelCount(), 1)
+	code, err := program.Code("x86-64-v3")
+	wantError(t, err, nil)
+	wantEqual(t, strings.Contains(code, "ymm"), true)
 }
 
 func TestTheCollectorClosesAProgram(t *testing.T) {

@@ -16,7 +16,8 @@ Graph LowerAttention(const Graph& graph) {
     const Value zero = build::Number(scores.dtype(), 0);
 
     const Value top = build::Reduce(ScalarOp::kMax, scores, last, /*keep_axes=*/true);
-    const Value powers = build::Map(ScalarOp::kExp, scores - build::Select(top == -INFINITY, zero, top));
+    const Value powers =
+        build::Map(ScalarOp::kExp, scores - build::Select(top == -INFINITY, zero, top));
     const Value total = build::Reduce(ScalarOp::kAdd, powers, last, /*keep_axes=*/true);
     // Dividing after the product saves a sweep over the scores.
     const Value result = build::Select(total == 0.0, zero, build::MatMul(powers, values) / total);

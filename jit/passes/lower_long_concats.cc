@@ -18,7 +18,8 @@ Graph LowerLongConcats(const Graph& graph) {
     Dim start = 0;
     for (const Value& piece : pieces) {
       const Dim& size = piece.dim(axis);
-      whole = build::Scatter(whole, build::SliceAxis(positions, axis, start, size), piece, /*unique=*/true);
+      whole = build::Scatter(whole, build::SliceAxis(positions, axis, start, size), piece,
+                             /*unique=*/true);
       start = start + size;
     }
     return whole;

@@ -73,7 +73,8 @@ Graph LowerMatMuls(const Graph& graph, const Machine& machine) {
     TensorType type = node.type();
     // With one right matrix, the whole batch is just more rows.
     if (ElementCount(absl::MakeSpan(b.shape()).first(b.rank() - 2)) == 1) {
-      a = build::Reshape(a, {ElementCount(absl::MakeSpan(a.shape()).first(a.rank() - 1)), a.dim(-1)});
+      a = build::Reshape(a,
+                         {ElementCount(absl::MakeSpan(a.shape()).first(a.rank() - 1)), a.dim(-1)});
       b = build::Reshape(b, {b.dim(-2), b.dim(-1)});
       type.shape = {a.dim(0), b.dim(1)};
     }

@@ -66,11 +66,12 @@ class Simplifier {
     if (absl::c_all_of(operands, IsConstant)) {
       std::vector<uint64_t> bits;
       for (const Value& operand : operands) bits.push_back(operand->ints()[0]);
-      return Constant(map.type, EvaluateScalar(map.scalar_op, operands.back().dtype(),
-                                                          map.type.dtype, bits));
+      return Constant(map.type,
+                      EvaluateScalar(map.scalar_op, operands.back().dtype(), map.type.dtype, bits));
     }
     // A square is far cheaper than a power, and as exact.
-    if (map.scalar_op == ScalarOp::kPow && IsConstant(operands[1]) && operands[0].type() == map.type &&
+    if (map.scalar_op == ScalarOp::kPow && IsConstant(operands[1]) &&
+        operands[0].type() == map.type &&
         static_cast<uint64_t>(operands[1]->ints()[0]) == EncodeInteger(map.type.dtype, 2)) {
       return Unique(operands[0] * operands[0]);
     }

@@ -41,8 +41,8 @@ class Sinker {
   // Marks the values whose natural layout is that of a product, or of a sum of products.
   Value Note(Value value) {
     const Opcode opcode = value->opcode();
-    const bool inherits = opcode == Opcode::kReshape &&
-                          in_product_order_.contains(value->operand(0)->serial());
+    const bool inherits =
+        opcode == Opcode::kReshape && in_product_order_.contains(value->operand(0)->serial());
     if (inherits || opcode == Opcode::kPackedMatMul || opcode == Opcode::kReduce) {
       in_product_order_.insert(value->serial());
     }
@@ -60,7 +60,8 @@ class Sinker {
     Axes axes = permute->ints();
     const Value& source = permute->operand(0);
     switch (operation.opcode) {
-      case Opcode::kMap: return SinkPastMap(operation, operands, permute);
+      case Opcode::kMap:
+        return SinkPastMap(operation, operands, permute);
       case Opcode::kPad:
         if (permute.node() != operands[0].node()) return {};
         operation.dims = Unpermuted(operation.dims, axes);
@@ -69,8 +70,10 @@ class Sinker {
         operation.ints[0] = axes[operation.ints[0]];
         axes.push_back(std::ssize(axes));
         return Emerge(std::move(operation), {source}, std::move(axes));
-      case Opcode::kReduce: return SinkPastReduce(std::move(operation), source, axes);
-      default: return {};
+      case Opcode::kReduce:
+        return SinkPastReduce(std::move(operation), source, axes);
+      default:
+        return {};
     }
   }
 
@@ -101,7 +104,8 @@ class Sinker {
     Axes kept;
     for (const int64_t axis : axes) {
       const auto place = absl::c_lower_bound(dropped, axis);
-      if (place == dropped.end() || *place != axis) kept.push_back(axis - (place - dropped.begin()));
+      if (place == dropped.end() || *place != axis)
+        kept.push_back(axis - (place - dropped.begin()));
     }
     reduce.ints = std::move(dropped);
     return Emerge(std::move(reduce), {source}, std::move(kept));
@@ -116,8 +120,9 @@ Graph SinkPermutes(const Graph& graph) {
   const auto permutes = [](const Value& value) { return value->opcode() == Opcode::kPermute; };
   if (absl::c_none_of(graph.nodes(), permutes)) return graph;
   Sinker sinker;
-  return graph.Rewrite(
-      [&](const Node& node, absl::Span<const Value> operands) { return sinker.Make(node, operands); });
+  return graph.Rewrite([&](const Node& node, absl::Span<const Value> operands) {
+    return sinker.Make(node, operands);
+  });
 }
 
 }  // namespace rondel

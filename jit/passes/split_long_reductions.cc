@@ -26,7 +26,8 @@ Graph SplitLongReductions(const Graph& graph) {
     const Value rows = build::Reshape(x, {results, length});
     const Dim chunks = FloorDiv(length, kChunk);
     const Dim whole = chunks * kChunk;
-    const Value parts = build::Reshape(build::SliceAxis(rows, 1, 0, whole), {results, chunks, kChunk});
+    const Value parts =
+        build::Reshape(build::SliceAxis(rows, 1, 0, whole), {results, chunks, kChunk});
     Value total = build::Reduce(op, build::Reduce(op, parts, {2}), {1});
     if (whole != length) {
       const Value rest = build::SliceAxis(rows, 1, whole, Mod(length, kChunk));

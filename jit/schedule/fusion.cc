@@ -38,7 +38,8 @@ struct Candidate {
     size = static_cast<int>(formulas.all().size());
     const Dim own_position = kernel::PositionOf(index, domain);
     const bool is_pointwise = opcode() != Opcode::kScatter && opcode() != Opcode::kArgSort &&
-                              opcode() != Opcode::kPackedMatMul && opcode() != Opcode::kSegmentReduce;
+                              opcode() != Opcode::kPackedMatMul &&
+                              opcode() != Opcode::kSegmentReduce;
     for (const Formula& formula : formulas.all()) {
       if (formula.kind != Formula::Kind::kLoad) continue;
       const bool aligned = is_pointwise && formula.dim == own_position &&
@@ -50,8 +51,12 @@ struct Candidate {
 
   Opcode opcode() const { return value->opcode(); }
   bool reduces() const { return opcode() == Opcode::kReduce; }
-  bool can_join() const { return opcode() < Opcode::kScatter || reduces() || opcode() == Opcode::kBarrier; }
-  Shape Axes(size_t begin, size_t end) const { return {domain.data() + begin, domain.data() + end}; }
+  bool can_join() const {
+    return opcode() < Opcode::kScatter || reduces() || opcode() == Opcode::kBarrier;
+  }
+  Shape Axes(size_t begin, size_t end) const {
+    return {domain.data() + begin, domain.data() + end};
+  }
 
   // How many leading axes make up that many rows.
   std::optional<size_t> RowAxes(const Dim& rows) const {
@@ -105,16 +110,20 @@ class Fuser {
     }
     const bool may_be_sibling = sibling > producer && candidate.opcode() != Opcode::kBarrier &&
                                 groups_[sibling].plan.head().opcode() != Opcode::kPackedMatMul;
-    if (!Join(candidate, producer) && !(may_be_sibling && Join(candidate, sibling))) Start(candidate);
+    if (!Join(candidate, producer) && !(may_be_sibling && Join(candidate, sibling)))
+      Start(candidate);
   }
 
   void Start(const Candidate& candidate) {
     const Opcode opcode = candidate.opcode();
     const size_t rank = candidate.domain.size();
-    size_t outer = kernel::IsReduction(opcode) || opcode == Opcode::kPackedMatMul ? candidate.value.rank() : rank;
+    size_t outer = kernel::IsReduction(opcode) || opcode == Opcode::kPackedMatMul
+                       ? candidate.value.rank()
+                       : rank;
     if (opcode == Opcode::kScan) outer = rank - 1;
     const Shape inner = opcode == Opcode::kPackedMatMul ? Shape() : candidate.Axes(outer, rank);
-    groups_.push_back({{candidate.Axes(0, outer), {{inner, {}}}}, roots_.is_prepared[candidate.value->id]});
+    groups_.push_back(
+        {{candidate.Axes(0, outer), {{inner, {}}}}, roots_.is_prepared[candidate.value->id]});
     const bool is_alone = opcode == Opcode::kScatter || opcode == Opcode::kArgSort ||
                           opcode == Opcode::kScan || opcode == Opcode::kUninitialized;
     loads_.push_back({.is_closed = is_alone});
@@ -159,12 +168,14 @@ class Fuser {
     const auto fits = [&](const Candidate::Read& read) {
       return read.is_aligned || places_[read.source->id].group != group;
     };
-    if (ElementCount(candidate.domain) != ElementCount(plan.outer) || !absl::c_all_of(candidate.reads, fits)) {
+    if (ElementCount(candidate.domain) != ElementCount(plan.outer) ||
+        !absl::c_all_of(candidate.reads, fits)) {
       return kNone;
     }
     if (!candidate.reduces()) return 0;
     const int rank = candidate.value.rank();
-    if (plan.head().opcode() == Opcode::kPackedMatMul || candidate.value->ints().front() != rank) return kNone;
+    if (plan.head().opcode() == Opcode::kPackedMatMul || candidate.value->ints().front() != rank)
+      return kNone;
     plan.outer = candidate.Axes(0, rank);
     plan.passes.front().inner = candidate.Axes(rank, candidate.domain.size());
     return 0;
@@ -178,7 +189,8 @@ class Fuser {
     Shape inner = candidate.Axes(*row_axes, candidate.domain.size());
     const Dim length = ElementCount(inner);
     const bool sequential = kernel::IsSequential(plan.head().opcode());
-    if (length != 1 && (sequential || length != ElementCount(plan.passes.front().inner))) return kNone;
+    if (length != 1 && (sequential || length != ElementCount(plan.passes.front().inner)))
+      return kNone;
 
     int pass = sequential ? 1 : 0;
     for (const Candidate::Read& read : candidate.reads) {

@@ -16,8 +16,8 @@ struct Group {
 
   kernel::Plan plan;
   bool is_prepared = false;
-  // For each root that it reads, but for a scatter's base: the last pass that does, if every read is
-  // at the reader's own position, and else kAnywhere.
+  // For each root that it reads, but for a scatter's base: the last pass that does, if every read
+  // is at the reader's own position, and else kAnywhere.
   absl::flat_hash_map<const Node*, int> reads = {};
 };
 

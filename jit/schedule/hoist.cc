@@ -24,8 +24,11 @@ std::vector<Hoisting> FindHoistable(const Graph& graph) {
   for (const Value& value : graph.nodes()) {
     const int id = value->id;
     const Opcode opcode = value->opcode();
-    const auto never = [&](const Value& operand) { return hoisting[operand->id] == Hoisting::kNever; };
-    if (opcode == Opcode::kCheck || !IsStatic(*value.node()) || absl::c_any_of(value->operands(), never)) {
+    const auto never = [&](const Value& operand) {
+      return hoisting[operand->id] == Hoisting::kNever;
+    };
+    if (opcode == Opcode::kCheck || !IsStatic(*value.node()) ||
+        absl::c_any_of(value->operands(), never)) {
       continue;
     }
     const int64_t count = ElementCount(value.shape()).constant();
@@ -37,10 +40,12 @@ std::vector<Hoisting> FindHoistable(const Graph& graph) {
     Hoisting best = Hoisting::kPossible;
     for (const Value& operand : value->operands()) {
       best = std::max(best, hoisting[operand->id]);
-      weight_elements[id] = std::min(weight_elements[id] + weight_elements[operand->id], kMaxElements);
+      weight_elements[id] =
+          std::min(weight_elements[id] + weight_elements[operand->id], kMaxElements);
     }
     const bool takes_no_memory = IsSource(opcode) || IsView(opcode) || opcode == Opcode::kScatter;
-    if (takes_no_memory || count <= kMaxGrowth * weight_elements[id] + kAllowance) hoisting[id] = best;
+    if (takes_no_memory || count <= kMaxGrowth * weight_elements[id] + kAllowance)
+      hoisting[id] = best;
   }
   return hoisting;
 }

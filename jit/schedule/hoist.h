@@ -8,7 +8,8 @@
 namespace rondel {
 
 enum class Hoisting : uint8_t {
-  // It depends on an argument, on state or on a symbol; or it may fail; or keeping it would take far
+  // It depends on an argument, on state or on a symbol; or it may fail; or keeping it would take
+  // far
   // more memory than the weights that it comes from.
   kNever,
   // It depends on nothing, so it is computed wherever it is needed.

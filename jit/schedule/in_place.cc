@@ -5,7 +5,8 @@
 namespace rondel {
 namespace {
 
-bool OverwritesBehindItself(const DraftStep& draft, const Node& input, int output, const Steps& steps) {
+bool OverwritesBehindItself(const DraftStep& draft, const Node& input, int output,
+                            const Steps& steps) {
   // A failed check would leave the input half written, and only to save one buffer.
   if (draft.group == nullptr || !draft.step.work.checks.empty()) return false;
   const std::vector<kernel::Pass>& passes = draft.group->plan.passes;
@@ -32,14 +33,16 @@ std::vector<OutputUse> FindInPlaceOutputs(const Graph& graph, const Steps& steps
     const int output = steps.storage_of_output[i];
     // A copy from the input does nothing when the two are the same memory.
     absl::Span<const int> writers = users[output];
-    if (!writers.empty() && steps.run[writers[0]].group == nullptr && steps.run[writers[0]].storages[0] == input) {
+    if (!writers.empty() && steps.run[writers[0]].group == nullptr &&
+        steps.run[writers[0]].storages[0] == input) {
       writers.remove_prefix(1);
     }
     const int first_write = writers.empty() ? static_cast<int>(steps.run.size()) : writers[0];
     const int last_read = users[input].empty() ? -1 : users[input].back();
     if (last_read < first_write ||
         (last_read == first_write &&
-         OverwritesBehindItself(steps.run[first_write], *graph.nodes()[input].node(), output, steps))) {
+         OverwritesBehindItself(steps.run[first_write], *graph.nodes()[input].node(), output,
+                                steps))) {
       uses[i] = {steps.storages[input].location.index, first_write};
     }
   }

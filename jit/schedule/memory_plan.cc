@@ -104,7 +104,8 @@ MemoryPlan PlanMemory(absl::Span<const Lifetime> lifetimes) {
   for (const int i : OrderByOffset(lifetimes)) {
     plan.slot_of[i] = static_cast<int>(plan.slots.size());
     const Lifetime& lifetime = lifetimes[i];
-    plan.slots.push_back({lifetime.bytes, skyline.Cover(lifetime.first, lifetime.last, plan.slot_of[i])});
+    plan.slots.push_back(
+        {lifetime.bytes, skyline.Cover(lifetime.first, lifetime.last, plan.slot_of[i])});
   }
   return plan;
 }

@@ -32,17 +32,22 @@ bool Repeats(const Node& node, int i) {
   const Node& operand = *node.operand(i).node();
   switch (node.opcode()) {
     case Opcode::kMap:
-    case Opcode::kBroadcast: return CountOf(operand) != CountOf(node);
+    case Opcode::kBroadcast:
+      return CountOf(operand) != CountOf(node);
     case Opcode::kGather: {
       if (i == 1) return CountOf(operand) != CountOf(node);
       // Converting a whole table would cost more than converting the rows that are picked.
-      if (operand.opcode() == Opcode::kMap && operand.operation().scalar_op == ScalarOp::kCast) return false;
+      if (operand.opcode() == Opcode::kMap && operand.operation().scalar_op == ScalarOp::kCast)
+        return false;
       return !ProvablyLessEqual(CountOf(node), CountOf(operand));
     }
-    case Opcode::kSegmentReduce: return i > 0;
+    case Opcode::kSegmentReduce:
+      return i > 0;
     case Opcode::kWindow:
-    case Opcode::kPackedMatMul: return true;
-    default: return false;
+    case Opcode::kPackedMatMul:
+      return true;
+    default:
+      return false;
   }
 }
 
@@ -72,7 +77,8 @@ class RootChooser {
         roots_{std::vector<kernel::Residence>(graph.size()), std::vector<bool>(graph.size())} {}
 
   Roots Run() && {
-    for (const Graph::Input& input : graph_.inputs()) demands_[input.parameter->id].needs_buffer = true;
+    for (const Graph::Input& input : graph_.inputs())
+      demands_[input.parameter->id].needs_buffer = true;
     for (const Graph::Output& output : graph_.outputs()) {
       demands_[output.value->id].needs_buffer = true;
       if (output.replaces >= 0) roots_.residences[output.replaces].may_be_overwritten = true;
@@ -103,7 +109,8 @@ class RootChooser {
       roots_.residences[node.id].is_root = true;
       roots_.residences[node.id].is_stored = demand.needs_buffer;
       roots_.is_prepared[node.id] = prepared;
-      demand = {.site = next_site_++, .owner = node.id, .from_prepare = prepared, .from_run = !prepared};
+      demand = {
+          .site = next_site_++, .owner = node.id, .from_prepare = prepared, .from_run = !prepared};
     }
     ++inlined_count_[demand.owner];
     for (int i = 0; i < std::ssize(node.operands()); ++i) PassOn(node, i, demand);
@@ -120,7 +127,8 @@ class RootChooser {
     Demand& asked = demands_[node.id];
     asked.is_shared |= demand.is_shared || (asked.site != Demand::kNoSite && asked.site != site);
     asked.is_repeated |= repeats || (demand.is_repeated && IsView(opcode));
-    asked.needs_buffer |= (opcode == Opcode::kScatter && i == 0) || (opcode == Opcode::kPackedMatMul && i == 1);
+    asked.needs_buffer |=
+        (opcode == Opcode::kScatter && i == 0) || (opcode == Opcode::kPackedMatMul && i == 1);
     asked.from_prepare |= demand.from_prepare;
     asked.from_run |= demand.from_run;
     asked.site = site;
@@ -131,7 +139,8 @@ class RootChooser {
 
   bool Reaches(const Node& from, const Node& root, absl::flat_hash_set<int>& seen) const {
     if (roots_.residences[from.id].is_root || !seen.insert(from.id).second) return &from == &root;
-    return absl::c_any_of(from.operands(), [&](const Value& x) { return Reaches(*x.node(), root, seen); });
+    return absl::c_any_of(from.operands(),
+                          [&](const Value& x) { return Reaches(*x.node(), root, seen); });
   }
 
   // A scatter can only change its base in place if it does not read it too.

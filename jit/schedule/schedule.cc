@@ -29,7 +29,8 @@ std::vector<ArenaSlot> PlaceIntermediates(Steps& steps) {
   }
   MemoryPlan plan = PlanMemory(lifetimes);
   for (size_t storage = 0; storage < lifetime_of.size(); ++storage) {
-    if (lifetime_of[storage] >= 0) steps.storages[storage].location.index = plan.slot_of[lifetime_of[storage]];
+    if (lifetime_of[storage] >= 0)
+      steps.storages[storage].location.index = plan.slot_of[lifetime_of[storage]];
   }
   return std::move(plan.slots);
 }

@@ -28,21 +28,25 @@ class StepWriter {
     int arguments = 0;
     int weights = 0;
     for (const Graph::Input& input : graph_.inputs()) {
-      const Location location =
-          input.is_weight ? Location{Kind::kWeight, weights++} : Location{Kind::kInput, arguments++};
+      const Location location = input.is_weight ? Location{Kind::kWeight, weights++}
+                                                : Location{Kind::kInput, arguments++};
       steps_.storage_of[input.parameter->id] = NewStorage(location, input.parameter.type());
     }
     // An input that is an output too is copied before anything can overwrite it.
     PlaceOutputs([](const Graph::Output& output) { return IsInput(output); });
     for (const Group& group : groups_) Write(group);
     // State gets the memory that a value was computed in, so that it can be written in place.
-    PlaceOutputs([](const Graph::Output& output) { return !IsInput(output) && output.replaces >= 0; });
-    PlaceOutputs([](const Graph::Output& output) { return !IsInput(output) && output.replaces < 0; });
+    PlaceOutputs(
+        [](const Graph::Output& output) { return !IsInput(output) && output.replaces >= 0; });
+    PlaceOutputs(
+        [](const Graph::Output& output) { return !IsInput(output) && output.replaces < 0; });
     return std::move(steps_);
   }
 
  private:
-  static bool IsInput(const Graph::Output& output) { return output.value->opcode() == Opcode::kParameter; }
+  static bool IsInput(const Graph::Output& output) {
+    return output.value->opcode() == Opcode::kParameter;
+  }
 
   int NewStorage(Location location, const TensorType& type) {
     steps_.storages.push_back({location, type.ByteSize()});
@@ -84,13 +88,15 @@ class StepWriter {
         }
       }
     }
-    if (head.opcode() == Opcode::kUninitialized || ElementCount(group.plan.outer).Bounds().max == 0) return;
+    if (head.opcode() == Opcode::kUninitialized || ElementCount(group.plan.outer).Bounds().max == 0)
+      return;
 
     kernel::Source source = kernel::Write(group.plan, context_);
     DraftStep& draft = phase.emplace_back(DraftStep{{}, {}, &group});
     draft.step.kernel = NumberOf(std::move(source.code));
     draft.step.work = std::move(source.work);
-    for (const Node* buffer : source.buffers) draft.storages.push_back(steps_.storage_of[buffer->id]);
+    for (const Node* buffer : source.buffers)
+      draft.storages.push_back(steps_.storage_of[buffer->id]);
   }
 
   // A scatter takes over its base's memory if nothing will read the base again.
@@ -130,7 +136,8 @@ class StepWriter {
 
 }  // namespace
 
-Steps WriteSteps(const Graph& graph, const std::vector<Group>& groups, const kernel::Context& context) {
+Steps WriteSteps(const Graph& graph, const std::vector<Group>& groups,
+                 const kernel::Context& context) {
   return StepWriter(graph, groups, context).Run();
 }
 

@@ -37,6 +37,7 @@ struct Steps {
   std::vector<DraftStep> run;
 };
 
-Steps WriteSteps(const Graph& graph, const std::vector<Group>& groups, const kernel::Context& context);
+Steps WriteSteps(const Graph& graph, const std::vector<Group>& groups,
+                 const kernel::Context& context);
 
 }  // namespace rondel

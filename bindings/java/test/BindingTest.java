@@ -231,6 +231,8 @@ public final class BindingTest {
       same(program.outputShapes(Map.of("x", new long[] {7})).get("y"), new long[] {7});
       same(program.memory(Map.of("x", new long[] {16})).outputs(), 64L);
       same(program.text().contains("float32"), true);
+      same(program.kernelCount(), 1);
+      same(program.code("x86-64-v3").contains("ymm"), true);
     }
   }
 

@@ -18,8 +18,8 @@ bool IsFloat32Sum(const Node& node) {
 Accumulator::Accumulator(loop::Builder& builder, const Node& node, int lanes, bool flushes)
     : builder_(builder), op_(node.operation().scalar_op), dtype_(node.type().dtype) {
   // These have no blocks to flush after, and a product may overflow on its way to a finite result.
-  const bool widens = dtype_ == DType::kFloat32 && (op_ == ScalarOp::kAdd || op_ == ScalarOp::kMul) &&
-                      !IsFloat32Sum(node);
+  const bool widens = dtype_ == DType::kFloat32 &&
+                      (op_ == ScalarOp::kAdd || op_ == ScalarOp::kMul) && !IsFloat32Sum(node);
   partial_ = builder.Declare(Identity(widens ? DType::kFloat64 : dtype_, lanes));
   if (flushes && IsFloat32Sum(node)) flushed_ = builder.Declare(Identity(DType::kFloat64, lanes));
 }

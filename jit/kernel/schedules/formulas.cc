@@ -16,7 +16,8 @@ Index SourceIndex(const Node& view, const Index& index) {
   const std::vector<int64_t>& ints = view.ints();
   Index result(source.size());
   switch (view.opcode()) {
-    case Opcode::kReshape: return ReshapeIndex(index, view.type().shape, source);
+    case Opcode::kReshape:
+      return ReshapeIndex(index, view.type().shape, source);
     case Opcode::kPermute:
       for (size_t axis = 0; axis < index.size(); ++axis) result[ints[axis]] = index[axis];
       return result;
@@ -29,7 +30,8 @@ Index SourceIndex(const Node& view, const Index& index) {
       result.assign(index.begin(), index.end() - 1);
       result[ints[0]] = index[ints[0]] * ints[1] + index.back() * ints[2];
       return result;
-    default: return BroadcastIndex(index, source);
+    default:
+      return BroadcastIndex(index, source);
   }
 }
 
@@ -60,17 +62,22 @@ Reading Formulas::Read(const Node& root, const Index& index) {
     return id;
   };
   switch (root.opcode()) {
-    case Opcode::kCheck: return {.element = operand(0, index), .ok = operand(1, index)};
-    case Opcode::kReduce: return {operand(0, ReducedIndex(root, index))};
+    case Opcode::kCheck:
+      return {.element = operand(0, index), .ok = operand(1, index)};
+    case Opcode::kReduce:
+      return {operand(0, ReducedIndex(root, index))};
     case Opcode::kScan:
-    case Opcode::kArgSort: return {operand(0, index)};
+    case Opcode::kArgSort:
+      return {operand(0, index)};
     case Opcode::kScatter:
       return {.element = operand(2, index),
               .position = AsDim(operand(1, index), ElementCount(root.type().shape))};
     case Opcode::kSegmentReduce: {
       Index at(index.begin(), index.end() - 1);
       at.front() = index.back();
-      return {.element = operand(0, at), .begin = operand(1, {index[0]}), .end = operand(2, {index[0]})};
+      return {.element = operand(0, at),
+              .begin = operand(1, {index[0]}),
+              .end = operand(2, {index[0]})};
     }
     case Opcode::kPackedMatMul: {
       Index at = index;
@@ -105,13 +112,20 @@ int Formulas::Inline(const Node& node, const Index& index, int guard) {
   const DType dtype = node.type().dtype;
   switch (node.opcode()) {
     case Opcode::kConstant:
-      return Add({.kind = Kind::kConstant, .dtype = dtype, .bits = static_cast<uint64_t>(node.ints()[0])});
-    case Opcode::kUninitialized: return Add({Kind::kConstant, dtype});
-    case Opcode::kDimValue: return Add({Kind::kIndex, dtype, node.dims()[0]});
-    case Opcode::kIota: return Add({Kind::kIndex, dtype, PositionOf(index, node.type().shape)});
-    case Opcode::kGather: return InlineGather(node, index, guard);
-    case Opcode::kPad: return InlinePad(node, index, guard);
-    case Opcode::kConcat: return InlineConcat(node, index, guard);
+      return Add(
+          {.kind = Kind::kConstant, .dtype = dtype, .bits = static_cast<uint64_t>(node.ints()[0])});
+    case Opcode::kUninitialized:
+      return Add({Kind::kConstant, dtype});
+    case Opcode::kDimValue:
+      return Add({Kind::kIndex, dtype, node.dims()[0]});
+    case Opcode::kIota:
+      return Add({Kind::kIndex, dtype, PositionOf(index, node.type().shape)});
+    case Opcode::kGather:
+      return InlineGather(node, index, guard);
+    case Opcode::kPad:
+      return InlinePad(node, index, guard);
+    case Opcode::kConcat:
+      return InlineConcat(node, index, guard);
     case Opcode::kMap: {
       absl::InlinedVector<int, 3> operands;
       for (const Value& operand : node.operands()) {
@@ -119,7 +133,8 @@ int Formulas::Inline(const Node& node, const Index& index, int guard) {
       }
       return Apply(node.operation().scalar_op, dtype, std::move(operands));
     }
-    default: return Element(node.operand(0), SourceIndex(node, index), guard);
+    default:
+      return Element(node.operand(0), SourceIndex(node, index), guard);
   }
 }
 
@@ -221,7 +236,8 @@ int64_t Formulas::Cost() const {
 }
 
 int64_t Formulas::OpCount() const {
-  return absl::c_count_if(formulas_, [](const Formula& formula) { return formula.kind == Kind::kApply; });
+  return absl::c_count_if(formulas_,
+                          [](const Formula& formula) { return formula.kind == Kind::kApply; });
 }
 
 }  // namespace rondel::kernel

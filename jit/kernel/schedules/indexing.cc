@@ -16,11 +16,13 @@ Index IndexOver(absl::Span<const Dim> shape, absl::string_view prefix) {
 
 Dim PositionOf(absl::Span<const Dim> index, absl::Span<const Dim> shape) {
   Dim position = 0;
-  for (size_t axis = 0; axis < shape.size(); ++axis) position = position * shape[axis] + index[axis];
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    position = position * shape[axis] + index[axis];
   return RecombineDivisions(position);
 }
 
-Index ReshapeIndex(absl::Span<const Dim> index, absl::Span<const Dim> from, absl::Span<const Dim> to) {
+Index ReshapeIndex(absl::Span<const Dim> index, absl::Span<const Dim> from,
+                   absl::Span<const Dim> to) {
   Index result(to.size());
   size_t from_begin = 0;
   size_t to_begin = 0;

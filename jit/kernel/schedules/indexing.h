@@ -21,7 +21,8 @@ Index IndexOver(absl::Span<const Dim> shape, absl::string_view prefix);
 Dim PositionOf(absl::Span<const Dim> index, absl::Span<const Dim> shape);
 
 // The index of the same position in another shape. It divides only among axes that merge or split.
-Index ReshapeIndex(absl::Span<const Dim> index, absl::Span<const Dim> from, absl::Span<const Dim> to);
+Index ReshapeIndex(absl::Span<const Dim> index, absl::Span<const Dim> from,
+                   absl::Span<const Dim> to);
 
 // The index that an operand of this shape is read at, when it broadcasts.
 Index BroadcastIndex(absl::Span<const Dim> index, absl::Span<const Dim> operand);

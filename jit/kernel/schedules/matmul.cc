@@ -52,7 +52,8 @@ class MatMulSchedule {
 
   Source Write() {
     const int64_t tile_height = rows_ * kRegisterTilesPerTile;
-    const Shape counts = {CeilDiv(panels_.dim(-3), panels_per_tile_), CeilDiv(row_.extent, tile_height)};
+    const Shape counts = {CeilDiv(panels_.dim(-3), panels_per_tile_),
+                          CeilDiv(row_.extent, tile_height)};
     const Index tile = IndexOver(counts, "tile");
     first_panel_ = tile[0] * panels_per_tile_;
     // Rows change fastest, so each thread streams its own part of the panels, once.
@@ -129,9 +130,10 @@ class MatMulSchedule {
     const Reg after = row + builder_.Index(heights.front());
     const auto write = [&] {
       const Reg count = writer_.ValueOf(Min(panels_.dim(-3) - first_panel_, panels_per_tile_));
-      builder_.For(builder_.Index(0), count, 1,
-                   [&](Reg panel) { WriteRegisterTile(heights.front(), block, row, panel); },
-                   /*never_empty=*/true);
+      builder_.For(
+          builder_.Index(0), count, 1,
+          [&](Reg panel) { WriteRegisterTile(heights.front(), block, row, panel); },
+          /*never_empty=*/true);
       builder_.Set(next, after);
     };
     if (heights.size() == 1) return write();
@@ -146,8 +148,10 @@ class MatMulSchedule {
   }
 
   Reg PanelAt(Reg panel) {
-    const Index first = Joined(absl::MakeSpan(index_).first(index_.size() - 2), {first_panel_, 0, 0});
-    const Reg position = writer_.ValueOf(PositionOf(BroadcastIndex(first, panels_.shape()), panels_.shape()));
+    const Index first =
+        Joined(absl::MakeSpan(index_).first(index_.size() - 2), {first_panel_, 0, 0});
+    const Reg position =
+        writer_.ValueOf(PositionOf(BroadcastIndex(first, panels_.shape()), panels_.shape()));
     const Reg size = writer_.ValueOf(TripCount(depth_) * width_);
     return builder_.Offset(writer_.MemoryOf(*panels_.node()), dtype_, position + panel * size);
   }
@@ -157,10 +161,15 @@ class MatMulSchedule {
     if (panels_.type().ByteSize().Bounds().min < kMinPrefetchedBytes) return;
     const int64_t step_bytes = width_ * SizeOf(dtype_);
     const Reg passes = writer_.ValueOf(Max(CeilDiv(row_.extent, rows_), 1));
-    const Reg pace = Min((builder_.Index(step_bytes - 1) + passes) / passes, builder_.Index(kCacheLine));
+    const Reg pace =
+        Min((builder_.Index(step_bytes - 1) + passes) / passes, builder_.Index(kCacheLine));
     const Reg depth = writer_.ValueOf(TripCount(depth_));
-    const Reg start = (builder_.Index(panels_per_tile_ * step_bytes) + row / builder_.Index(rows_) * pace) * depth;
-    builder_.Prefetch(builder_.Offset(builder_.Offset(panel, DType::kUInt8, start), DType::kUInt8, step * pace), 2);
+    const Reg start =
+        (builder_.Index(panels_per_tile_ * step_bytes) + row / builder_.Index(rows_) * pace) *
+        depth;
+    builder_.Prefetch(
+        builder_.Offset(builder_.Offset(panel, DType::kUInt8, start), DType::kUInt8, step * pace),
+        2);
   }
 
   void WriteRegisterTile(int height, const Block& block, Reg row, Reg panel_number) {
@@ -173,7 +182,8 @@ class MatMulSchedule {
       const Reg step = writer_.ValueOf(TripNumber(depth_));
       const Reg line = builder_.Offset(panel, dtype_, step * builder_.Index(width_));
       std::vector<Reg> right(vectors_);
-      for (int i = 0; i < vectors_; ++i) right[i] = builder_.Load(VectorAt(line, i), dtype_, lanes_);
+      for (int i = 0; i < vectors_; ++i)
+        right[i] = builder_.Load(VectorAt(line, i), dtype_, lanes_);
       PrefetchNext(panel, row, step);
       for (int r = 0; r < height; ++r) {
         writer_.Rebind(row_.variable, row + builder_.Index(r));

@@ -8,22 +8,32 @@ namespace rondel::kernel {
 Shape DomainOf(const Node& root) {
   Shape domain = root.type().shape;
   switch (root.opcode()) {
-    case Opcode::kScatter: return root.operand(1).shape();
-    case Opcode::kArgSort: return root.operand(0).shape();
+    case Opcode::kScatter:
+      return root.operand(1).shape();
+    case Opcode::kArgSort:
+      return root.operand(0).shape();
     case Opcode::kReduce:
       for (const int64_t axis : root.ints()) domain.push_back(root.operand(0).shape()[axis]);
       return domain;
-    case Opcode::kSegmentReduce: domain.push_back(root.operand(0).dim(0)); return domain;
-    case Opcode::kPackedMatMul: domain.push_back(root.operand(0).dim(-1)); return domain;
-    default: return domain;
+    case Opcode::kSegmentReduce:
+      domain.push_back(root.operand(0).dim(0));
+      return domain;
+    case Opcode::kPackedMatMul:
+      domain.push_back(root.operand(0).dim(-1));
+      return domain;
+    default:
+      return domain;
   }
 }
 
 Source Write(const Plan& plan, const Context& context) {
   switch (plan.head().opcode()) {
-    case Opcode::kPackedMatMul: return WriteMatMul(plan, context);
-    case Opcode::kArgSort: return WriteSort(plan, context);
-    default: return WriteRows(plan, context);
+    case Opcode::kPackedMatMul:
+      return WriteMatMul(plan, context);
+    case Opcode::kArgSort:
+      return WriteSort(plan, context);
+    default:
+      return WriteRows(plan, context);
   }
 }
 

@@ -13,7 +13,8 @@ namespace rondel::kernel {
 
 // Where a node's value exists. Indexed by Node::id.
 struct Residence {
-  // It is an input, or a kernel computes each element once. Any other node is inlined into its users.
+  // It is an input, or a kernel computes each element once. Any other node is inlined into its
+  // users.
   bool is_root = false;
   // It has a buffer. Other roots live and die inside one kernel.
   bool is_stored = false;

@@ -51,10 +51,14 @@ Reg Point::Compute(const Formula& formula) {
   switch (formula.kind) {
     case Kind::kIndex:
       return builder_.Convert(EmitVarying(formula.dim, NarrowestFor(formula.dim)), DType::kInt64);
-    case Kind::kNonNegative: return 0.0 <= EmitVarying(formula.dim, NarrowestFor(formula.dim));
-    case Kind::kApply: return Apply(formula);
-    case Kind::kLoad: return Load(formula);
-    default: return builder_.Bits(formula.dtype, formula.bits);
+    case Kind::kNonNegative:
+      return 0.0 <= EmitVarying(formula.dim, NarrowestFor(formula.dim));
+    case Kind::kApply:
+      return Apply(formula);
+    case Kind::kLoad:
+      return Load(formula);
+    default:
+      return builder_.Bits(formula.dtype, formula.bits);
   }
 }
 
@@ -92,10 +96,12 @@ Reg Point::Load(const Formula& load) {
     case Address::Form::kUniform:
       return builder_.Load(address.pointer, load.dtype, 1,
                            guard && guard.lanes() > 1 ? builder_.Any(mask) : guard);
-    case Address::Form::kForward: return builder_.Load(address.pointer, load.dtype, lanes_.count, mask);
+    case Address::Form::kForward:
+      return builder_.Load(address.pointer, load.dtype, lanes_.count, mask);
     case Address::Form::kBackward:
       return Reversed(builder_.Load(address.pointer, load.dtype, lanes_.count, Reversed(mask)));
-    default: return builder_.Gather(address.pointer, load.dtype, address.offsets, mask);
+    default:
+      return builder_.Gather(address.pointer, load.dtype, address.offsets, mask);
   }
 }
 
@@ -160,7 +166,8 @@ Reg Point::Advance(Reg pointer, DType dtype, const Dim& uniform) {
     auto& [depth, dim] = terms.emplace_back(0, Dim(0, {term}));
     dim.ForEachSymbol([&, &depth = depth](const AtomRef& symbol) {
       const bool from_data = formulas_.LookupOf(*symbol) != kNoFormula;
-      depth = std::max(depth, from_data ? std::numeric_limits<int>::max() : writer_.DepthOf(*symbol));
+      depth =
+          std::max(depth, from_data ? std::numeric_limits<int>::max() : writer_.DepthOf(*symbol));
     });
   }
   std::ranges::stable_sort(terms, {}, &std::pair<int, Dim>::first);

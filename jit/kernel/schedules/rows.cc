@@ -1,5 +1,5 @@
-// The schedule of maps, reductions, scans and scatters. Vectors run either along each row, or across
-// rows with each lane sweeping its own.
+// The schedule of maps, reductions, scans and scatters. Vectors run either along each row, or
+// across rows with each lane sweeping its own.
 #include <algorithm>
 #include <limits>
 
@@ -26,12 +26,14 @@ absl::flat_hash_map<const Node*, Dim> RootsInScratch(const Plan& plan, const Con
       if (!earlier.empty()) formulas.Read(*member.node(), IndexOver(DomainOf(*member.node()), "i"));
     }
     for (const Formula& formula : formulas.all()) {
-      if (const auto found = earlier.find(formula.root); found != earlier.end()) in_scratch.insert(*found);
+      if (const auto found = earlier.find(formula.root); found != earlier.end())
+        in_scratch.insert(*found);
     }
     const Dim length = ElementCount(pass.inner);
     for (const Value& member : pass.members) {
       const bool in_register = IsReduction(member->opcode()) || length == 1;
-      if (!in_register && !context.residences[member->id].is_stored) earlier[member.node()] = length;
+      if (!in_register && !context.residences[member->id].is_stored)
+        earlier[member.node()] = length;
     }
   }
   return in_scratch;
@@ -94,7 +96,8 @@ class RowSchedule {
 
   bool MayCross(int axis) const {
     const Atom* variable = rows_[axis].variable.AsSymbol();
-    if (variable == nullptr || has_scratch_ || (in_order_ && axis + 1 < std::ssize(rows_))) return false;
+    if (variable == nullptr || has_scratch_ || (in_order_ && axis + 1 < std::ssize(rows_)))
+      return false;
     // The lanes of a vector must agree on where their segment lies.
     const Sweep& first = sweeps_.front();
     const Reading& reading = first.members().front().reading;
@@ -109,7 +112,8 @@ class RowSchedule {
       if (!MayCross(axis)) continue;
       double cost = 0;
       for (const Sweep& sweep : sweeps_) {
-        cost += TypicalValue(TripCount(sweep.loops())) * CostPerPoint(sweep, &rows_[axis], machine_);
+        cost +=
+            TypicalValue(TripCount(sweep.loops())) * CostPerPoint(sweep, &rows_[axis], machine_);
       }
       if (cost <= best.cost) best = {axis, cost};
     }

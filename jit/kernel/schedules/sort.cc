@@ -1,4 +1,5 @@
-// The schedule of kArgSort. Each row keeps its k smallest keys in a heap, so it takes n log k steps.
+// The schedule of kArgSort. Each row keeps its k smallest keys in a heap, so it takes n log k
+// steps.
 #include <limits>
 
 #include "jit/kernel/schedules/point.h"
@@ -23,10 +24,12 @@ Reg Precedes(const Item& a, const Item& b) {
 class Heap {
  public:
   Heap(Writer& writer, const Dim& capacity)
-      : builder_(writer.builder()), items_(writer.AllocateScratch(capacity * 2 * sizeof(int64_t))) {}
+      : builder_(writer.builder()),
+        items_(writer.AllocateScratch(capacity * 2 * sizeof(int64_t))) {}
 
   Item Get(Reg place) {
-    return {builder_.Load(Field(place, 0), DType::kInt64, 1), builder_.Load(Field(place, 1), DType::kInt64, 1)};
+    return {builder_.Load(Field(place, 0), DType::kInt64, 1),
+            builder_.Load(Field(place, 1), DType::kInt64, 1)};
   }
 
   void Put(Reg place, const Item& item) {
@@ -87,8 +90,8 @@ Source WriteSort(const Plan& plan, const Context& context) {
       const Item item = {Point(writer, formulas).ValueOf(key), writer.ValueOf(keys.variable)};
       builder.If(Precedes(item, heap.Get(zero)), [&] { heap.ReplaceTop(item, size); });
     });
-    const Reg out =
-        builder.Offset(writer.MemoryOf(sort), DType::kInt64, writer.ValueOf(TripNumber(rows) * count));
+    const Reg out = builder.Offset(writer.MemoryOf(sort), DType::kInt64,
+                                   writer.ValueOf(TripNumber(rows) * count));
     builder.For(zero, size, 1, [&](Reg taken) {
       const Reg last = size - 1.0 - taken;
       builder.Store(builder.Offset(out, DType::kInt64, last), heap.Get(zero).index);

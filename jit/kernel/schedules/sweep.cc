@@ -27,7 +27,8 @@ Sweep::Sweep(const Plan& plan, int pass, const Index& row, const Context& contex
     Member& member = members_.emplace_back(Member{&node, {}});
     if (node.opcode() != Opcode::kPackedMatMul) {
       const Shape domain = DomainOf(node);
-      member.reading = formulas_.Read(node, domain == shape ? index : ReshapeIndex(index, shape, domain));
+      member.reading =
+          formulas_.Read(node, domain == shape ? index : ReshapeIndex(index, shape, domain));
     }
     if (node.opcode() == Opcode::kScatter) {
       member.store = formulas_.AddStore(node, member.reading.position);
@@ -62,7 +63,8 @@ void Sweep::WritePoint(Writer& writer, const Lanes& lanes) {
       if (node->opcode() == Opcode::kScan) writer.in_registers[node] = accumulator.PerLane();
     } else if (reading.element != kNoFormula) {
       const Reg value = point.ValueOf(reading.element);
-      if (reading.ok != kNoFormula) point.Check(value, point.ValueOf(reading.ok), node->operation().text);
+      if (reading.ok != kNoFormula)
+        point.Check(value, point.ValueOf(reading.ok), node->operation().text);
       writer.in_registers[node] = value;
     }
   }
@@ -76,12 +78,14 @@ void Sweep::WritePoint(Writer& writer, const Lanes& lanes) {
 }
 
 bool Sweep::Begin(Writer& writer, int lanes, const Dim& steps) {
-  const bool flushes = absl::c_any_of(
-      members_, [&](const Member& member) { return Accumulator::NeedsFlushes(*member.node, steps); });
+  const bool flushes = absl::c_any_of(members_, [&](const Member& member) {
+    return Accumulator::NeedsFlushes(*member.node, steps);
+  });
   accumulators_.clear();
   for (const Member& member : members_) {
     std::optional<Accumulator>& accumulator = accumulators_.emplace_back();
-    if (Accumulates(*member.node)) accumulator.emplace(writer.builder(), *member.node, lanes, flushes);
+    if (Accumulates(*member.node))
+      accumulator.emplace(writer.builder(), *member.node, lanes, flushes);
   }
   return flushes;
 }

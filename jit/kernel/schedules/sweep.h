@@ -17,7 +17,8 @@ class Sweep {
     int store = kNoFormula;
   };
 
-  // `row` indexes the plan's outer shape. The roots `in_scratch` have only the current row in memory.
+  // `row` indexes the plan's outer shape. The roots `in_scratch` have only the current row in
+  // memory.
   Sweep(const Plan& plan, int pass, const Index& row, const Context& context,
         const absl::flat_hash_map<const Node*, Dim>& in_scratch);
 

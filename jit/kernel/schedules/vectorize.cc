@@ -57,7 +57,8 @@ int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine) {
   const int native = NativeLanes(sweep, machine);
   int lanes = native;
   if (sweep.reduces() && sweep.formulas().Cost() <= kLightSweepCost) {
-    while (lanes < std::min(4 * native, loop::kMaxLanes) && TypicalValue(loop.extent) >= 4 * lanes) {
+    while (lanes < std::min(4 * native, loop::kMaxLanes) &&
+           TypicalValue(loop.extent) >= 4 * lanes) {
       lanes *= 2;
     }
   }

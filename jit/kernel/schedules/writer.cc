@@ -63,7 +63,8 @@ Source Writer::Finish() {
 Reg Writer::MemoryOf(const Node& root) {
   Reg& pointer = memory_[&root];
   if (!pointer) {
-    const bool changes = members_.contains(&root) || context_.residences[root.id].may_be_overwritten;
+    const bool changes =
+        members_.contains(&root) || context_.residences[root.id].may_be_overwritten;
     pointer = builder_.Buffer(static_cast<int>(source_.buffers.size()), /*read_only=*/!changes);
     source_.buffers.push_back(&root);
   }
@@ -71,8 +72,10 @@ Reg Writer::MemoryOf(const Node& root) {
 }
 
 Reg Writer::AllocateScratch(const Dim& bytes) {
-  const Reg pointer = builder_.Offset(builder_.Scratch(), DType::kUInt8, ValueOf(work().scratch_bytes));
-  work().scratch_bytes = work().scratch_bytes + CeilDiv(bytes, Buffer::kAlignment) * Buffer::kAlignment;
+  const Reg pointer =
+      builder_.Offset(builder_.Scratch(), DType::kUInt8, ValueOf(work().scratch_bytes));
+  work().scratch_bytes =
+      work().scratch_bytes + CeilDiv(bytes, Buffer::kAlignment) * Buffer::kAlignment;
   return pointer;
 }
 

@@ -37,7 +37,8 @@ class Writer {
   void GiveScratchRow(const Node& root, const Dim& elements);
   // The number that Builder::Fail takes.
   int AddCheck(std::string message);
-  // A number that the kernel takes as an argument, so that kernels which differ only in it are equal.
+  // A number that the kernel takes as an argument, so that kernels which differ only in it are
+  // equal.
   Reg Parameter(const Dim& value);
 
   void Bind(const Dim& variable, Reg value);
@@ -52,8 +53,8 @@ class Writer {
   // Gives each thread its tiles, which are the trips of these loops.
   void ForEachTile(const Loops& loops, absl::FunctionRef<void()> body);
   void ForEach(absl::Span<const Loop> loops, absl::FunctionRef<void()> body);
-  // Runs part of a loop, `lanes` points at a time. `begin` is a multiple of `lanes`, and so is `end`
-  // unless it is the extent.
+  // Runs part of a loop, `lanes` points at a time. `begin` is a multiple of `lanes`, and so is
+  // `end` unless it is the extent.
   void ForEachVector(const Loop& loop, Reg begin, Reg end, int lanes,
                      absl::FunctionRef<void(const Lanes&)> body);
 

@@ -1,0 +1,172 @@
+// Random programs, compiled against interpreted.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <deque>
+#include <memory>
+
+#include "gtest/gtest.h"
+#include "jit/property/compare.h"
+#include "jit/property/random_program.h"
+#include "jit/trace/program_recording.h"
+
+namespace rondel::property {
+namespace {
+
+// Memory that starts or ends at a page which faults, so that a stray access is caught.
+class GuardedMemory {
+ public:
+  GuardedMemory(int64_t bytes, bool at_end) : bytes_(bytes) {
+    const int64_t page = getpagesize();
+    const int64_t usable = (bytes + page - 1) / page * page;
+    size_ = usable + 2 * page;
+    start_ = static_cast<std::byte*>(
+        mmap(nullptr, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(start_ + page, usable, PROT_READ | PROT_WRITE);
+    std::memset(start_ + page, kPoison, usable);
+    data_ = start_ + page + (at_end ? usable - bytes : 0);
+  }
+  GuardedMemory(const GuardedMemory&) = delete;
+  GuardedMemory& operator=(const GuardedMemory&) = delete;
+  ~GuardedMemory() { munmap(start_, size_); }
+
+  std::byte* data() const { return data_; }
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  static constexpr int kPoison = 0x55;
+
+  int64_t bytes_;
+  size_t size_;
+  std::byte* start_;
+  std::byte* data_;
+};
+
+// One random program with its own captured tensors.
+class Subject {
+ public:
+  Subject(uint64_t seed, const std::vector<Dim>& symbols, CompileOptions options)
+      : source_(seed, symbols) {
+    auto owned = std::make_unique<ProgramRecording>(options);
+    ProgramRecording& recording = *owned;
+    tracer_.Push(std::move(owned));
+    std::vector<Tensor> arguments;
+    for (const TensorType& type : source_.argument_types()) {
+      arguments.push_back(recording.AddInput({}, type, Device::kCpu).value());
+    }
+    for (const auto& [tensor, is_exact] : source_.Record(tracer_, arguments)) {
+      recording.AddOutput({}, tensor);
+      exact_.push_back(is_exact);
+    }
+    program_ = recording.Finish();
+    tracer_.Pop();
+  }
+
+  const absl::StatusOr<std::shared_ptr<Program>>& program() const { return program_; }
+
+  absl::Status Call(uint64_t seed, absl::Span<const Binding> values) {
+    std::mt19937_64 random(seed);
+    const Signature& signature = (*program_)->signature();
+    std::deque<GuardedMemory> inputs;
+    std::deque<std::vector<int64_t>> sizes;
+    std::vector<ArgumentType> types;
+    std::vector<void*> arguments;
+    for (const Signature::Port& port : signature.inputs()) {
+      sizes.emplace_back();
+      for (const Dim& dim : port.type.shape) sizes.back().push_back(Evaluate(dim, values));
+      types.push_back({port.type.dtype, port.device, sizes.back()});
+      const BufferRef elements =
+          RandomElements(random, port.type.dtype, Evaluate(ElementCount(port.type.shape), values));
+      arguments.push_back(inputs.emplace_back(elements->size(), seed % 2 == 0).data());
+      std::memcpy(arguments.back(), elements->data(), elements->size());
+    }
+    Bindings symbols;
+    if (absl::Status status = signature.Bind(types, symbols); !status.ok()) return status;
+    outputs_.clear();
+    std::vector<void*> results;
+    for (const Signature::Port& port : signature.outputs()) {
+      results.push_back(
+          outputs_.emplace_back(Evaluate(port.type.ByteSize(), values), seed % 2 == 0).data());
+    }
+    return (*program_)->Run(arguments, results, symbols);
+  }
+
+  void ExpectSameAs(Subject& oracle) {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      EXPECT_TRUE(SameElements((*program_)->signature().outputs()[i].type.dtype, outputs_[i].data(),
+                               oracle.outputs_[i].data(), outputs_[i].bytes(), exact_[i]))
+          << "output " << i;
+    }
+    for (size_t i = 0; i < source_.captured().size(); ++i) {
+      const BufferRef state = tracer_.Fetch(source_.captured()[i]).value();
+      const BufferRef expected = tracer_.Fetch(oracle.source_.captured()[i]).value();
+      EXPECT_TRUE(SameElements(source_.captured()[i].dtype(), state->data(), expected->data(),
+                               state->size(), true))
+          << "captured tensor " << i;
+    }
+  }
+
+ private:
+  RandomProgram source_;
+  Tracer tracer_;
+  absl::StatusOr<std::shared_ptr<Program>> program_;
+  std::vector<bool> exact_;
+  std::deque<GuardedMemory> outputs_;
+};
+
+// Takes turns at the host's best code, AVX2 code, and AVX-512's schedules as AVX2 code.
+CompileOptions OptionsFor(uint64_t seed) {
+  if (seed % 4 == 1) return {.level = CpuLevel::kV3, .schedule_level = {}};
+  if (seed % 8 == 3) return {.level = CpuLevel::kV3, .schedule_level = CpuLevel::kV4};
+  return {};
+}
+
+// Returns the calls that gave results.
+int Check(uint64_t seed) {
+  std::vector<Dim> symbols = {Dim::Symbol("m", 0, 40), Dim::Symbol("n", 1, 20)};
+  symbols.resize(seed % 3);
+  Subject oracle(seed, symbols, {.level = {}, .schedule_level = {}, .interpret = true});
+  Subject compiled(seed, symbols, OptionsFor(seed));
+  EXPECT_EQ(oracle.program().status(), absl::OkStatus());
+  if (!oracle.program().ok()) return 0;
+  SCOPED_TRACE((*oracle.program())->graph().ToString());
+  EXPECT_EQ(compiled.program().status(), absl::OkStatus());
+  if (!compiled.program().ok()) return 0;
+
+  std::mt19937_64 random(seed);
+  int compared = 0;
+  for (int call = 0; call < (symbols.empty() ? 2 : 4); ++call) {
+    std::vector<Binding> values;
+    for (const Dim& symbol : symbols) {
+      const auto [min, max] = symbol.Bounds();
+      const auto range = static_cast<uint64_t>(call == 2 ? 2 : max - min + 1);
+      values.push_back(
+          {symbol.terms()[0].factors[0], min + static_cast<int64_t>(random() % range)});
+    }
+    const absl::Status expected = oracle.Call(seed + call, values);
+    const absl::Status actual = compiled.Call(seed + call, values);
+    EXPECT_NE(expected.code(), absl::StatusCode::kInternal) << expected;
+    EXPECT_EQ(actual.code(), expected.code()) << actual << " against " << expected;
+    // A failed run may have written state, as its message then says.
+    if (absl::IsOutOfRange(actual) || testing::Test::HasFailure()) break;
+    if (!actual.ok()) continue;
+    compiled.ExpectSameAs(oracle);
+    ++compared;
+  }
+  return compared;
+}
+
+TEST(RandomPrograms, CompileToWhatTheInterpreterGives) {
+  const std::vector<uint64_t> seeds = Seeds(600);
+  int compared = 0;
+  for (const uint64_t seed : seeds) {
+    SCOPED_TRACE(testing::Message() << "RONDEL_SEEDS=" << seed << ":1");
+    compared += Check(seed);
+    if (HasFailure()) return;
+  }
+  EXPECT_GE(compared, std::ssize(seeds) * 3 / 2 - 4) << "most calls should get as far as results";
+}
+
+}  // namespace
+}  // namespace rondel::property
