@@ -208,7 +208,7 @@ class Arithmetic : public ::testing::TestWithParam<std::tuple<CpuLevel, int>> {
   }
 
   const int lanes_ = std::get<1>(GetParam());
-  std::minstd_rand random_;
+  std::minstd_rand random_{static_cast<unsigned>(lanes_)};
   std::vector<std::vector<char>> buffers_;
   std::vector<Result> results_;
 };
@@ -276,6 +276,26 @@ TEST_P(Arithmetic, NeitherContractsNorSkipsARounding) {
     });
   }
   RunAndCompare();
+}
+
+// LLVM 22 gets some of these wrong with AVX-512, depending on the order of their operands.
+TEST_P(Arithmetic, MergesBitsUnderASelect) {
+  constexpr DType kU32 = DType::kUInt32;
+  constexpr uint64_t kMask = 0x80000000;
+  for (int variant = 0; variant < 8; ++variant) {
+    const Input x = NewInput(kU32, HardCases(kU32)), y = NewInput(kU32, HardCases(kU32));
+    const Input which = NewInput(DType::kBool, {0, 1});
+    const uint32_t mask = variant % 2 == 0 ? kMask : ~kMask;
+    const Input& kept = variant / 2 % 2 == 0 ? x : y;
+    const Reg left = x.reg & b_.Bits(kU32, mask);
+    const Reg right = y.reg & b_.Bits(kU32, ~mask);
+    const Reg merged = variant < 4 ? left | right : left + right;
+    Expect(absl::StrCat("variant ", variant), Select(which.reg, merged, kept.reg), [&](int i) {
+      return which.elements[i] != 0 ? (x.elements[i] & mask) | (y.elements[i] & ~mask)
+                                    : kept.elements[i];
+    });
+    RunAndCompare();
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(EachLevelAndWidth, Arithmetic,

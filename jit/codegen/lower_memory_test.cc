@@ -107,7 +107,7 @@ class Memory : public ::testing::TestWithParam<std::tuple<CpuLevel, DType>> {
 
   const DType dtype_ = std::get<1>(GetParam());
   const int size_ = SizeOf(dtype_);
-  std::minstd_rand random_;
+  std::minstd_rand random_{static_cast<unsigned>(size_)};
   FencedPage page_;
   std::array<int64_t, loop::kMaxLanes> offsets_{};
   std::array<bool, loop::kMaxLanes> mask_{};

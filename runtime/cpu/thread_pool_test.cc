@@ -91,7 +91,8 @@ void OnEveryThread(const std::function<void(int thread)>& action) {
 
 // Runs a random list of launches. Returns whether each tile ran once, after all earlier launches,
 // on a permitted thread that had its scratch to itself.
-bool RunsInOrder(std::mt19937& random) {
+bool RunsInOrder(uint64_t seed) {
+  std::minstd_rand random(seed * 0x9e3779b97f4a7c15);
   const int max_threads = 1 + random() % kThreads;
   std::atomic<bool> is_right = true;
   std::atomic<int> finished = 0;
@@ -141,17 +142,15 @@ class ThreadPool : public ::testing::Test {
 };
 
 TEST_F(ThreadPool, RunsEachTileOnceAndLaunchesInOrder) {
-  std::mt19937 random(1);
-  for (int call = 0; call < 20000; ++call) ASSERT_TRUE(RunsInOrder(random)) << call;
+  for (int call = 0; call < 20000; ++call) ASSERT_TRUE(RunsInOrder(call)) << call;
 }
 
 TEST_F(ThreadPool, ServesManyCallersAtOnce) {
   std::atomic<int> wrong = 0;
-  std::vector<std::jthread> callers;
-  for (int seed = 0; seed < 4; ++seed) {
-    callers.emplace_back([&, seed] {
-      std::mt19937 random(seed);
-      for (int call = 0; call < 5000; ++call) wrong += !RunsInOrder(random);
+  std::vector<std::jthread> callers(4);
+  for (int first = 0; first < 4; ++first) {
+    callers[first] = std::jthread([&, first] {
+      for (int call = first; call < 20000; call += 4) wrong += !RunsInOrder(call);
     });
   }
   callers.clear();
@@ -204,10 +203,9 @@ TEST_F(ThreadPool, WorkersThatNeverRunStallNobody) {
   });
   for (int worker = 1; worker < kThreads; ++worker) pthread_kill(threads[worker], SIGFPE);
   Await([] { return frozen == kThreads - 1; });
-  std::mt19937 random(2);
-  for (int call = 0; call < 100; ++call) EXPECT_TRUE(RunsInOrder(random));
+  for (int call = 0; call < 100; ++call) EXPECT_TRUE(RunsInOrder(call));
   thawed = true;
-  for (int call = 0; call < 1000; ++call) EXPECT_TRUE(RunsInOrder(random));
+  for (int call = 0; call < 1000; ++call) EXPECT_TRUE(RunsInOrder(call));
   Await([] { return frozen == 0; });
   std::signal(SIGFPE, previous);
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "jit/codegen/cpu/link_image.h"
+#include "jit/codegen/cpu/masked_ternlog.h"
 #include "jit/codegen/cpu/x86_target.h"
 #include "jit/codegen/lower.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -115,7 +116,16 @@ absl::StatusOr<std::string> X86Compiler::Emit(absl::FunctionRef<void(llvm::Modul
 }
 
 absl::StatusOr<std::string> X86Compiler::EmitKernel(const loop::Kernel& kernel, Output output) {
-  const X86Target target(level_);
+  RD_ASSIGN_OR_RETURN(std::string object, EmitAt(level_, kernel, Output::kObject));
+  // Code that may be wrong gives way to AVX2, which has no such instruction.
+  const CpuLevel level = MayHaveMaskedTernlog(object) ? CpuLevel::kV3 : level_;
+  if (level == level_ && output == Output::kObject) return object;
+  return EmitAt(level, kernel, output);
+}
+
+absl::StatusOr<std::string> X86Compiler::EmitAt(CpuLevel level, const loop::Kernel& kernel,
+                                                Output output) {
+  const X86Target target(level);
   return Emit(
       [&](llvm::Module& module) { target.SetAttributes(*LowerKernel(kernel, target, module)); },
       output);

@@ -33,6 +33,7 @@ class X86Compiler {
 
  private:
   absl::StatusOr<std::string> EmitKernel(const loop::Kernel& kernel, Output output);
+  absl::StatusOr<std::string> EmitAt(CpuLevel level, const loop::Kernel& kernel, Output output);
 
   CpuLevel level_;
   std::unique_ptr<llvm::TargetMachine> machine_;

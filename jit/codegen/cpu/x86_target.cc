@@ -40,6 +40,7 @@ llvm::Value* X86Target::RoundToFloat16(IrBuilder& ir, llvm::Value* floats) const
 
 void X86Target::SetAttributes(llvm::Function& function) const {
   const char* vector_bits = has_avx512_ ? "512" : "256";
+  function.addFnAttr("target-cpu", NameOf(has_avx512_ ? CpuLevel::kV4 : CpuLevel::kV3));
   function.addFnAttr("prefer-vector-width", vector_bits);
   function.addFnAttr("min-legal-vector-width", vector_bits);
   function.addFnAttr("no-builtins");
