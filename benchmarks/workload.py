@@ -43,7 +43,15 @@ class Workload(abc.ABC):
 
     @abc.abstractmethod
     def in_torch(self, folder: Path) -> "torch.nn.Module":
-        """The model that every engine is checked against, and that peers import."""
+        """The model that every engine is checked against."""
+
+    def for_export(self, folder: Path) -> "torch.nn.Module":
+        """The same model, in the form that peers which import it optimise best."""
+        return self.in_torch(folder)
+
+    def transformer_options(self, folder: Path) -> dict[str, Any] | None:
+        """The arguments of ONNX Runtime's transformer optimizer, for a model that it knows."""
+        return None
 
 
 def all_workloads() -> dict[str, Workload]:

@@ -13,16 +13,24 @@ VERSION = onnxruntime.__version__
 
 def prepare(job: Job) -> None:
     import torch
+    from onnxruntime.transformers import fusion_options, optimizer
 
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    path = str(job.folder / "model.onnx")
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            job.workload.in_torch(job.folder),
+            job.workload.for_export(job.folder),
             tuple(map(torch.from_numpy, job.inputs.values())),
-            job.folder / "model.onnx",
+            path,
             input_names=list(job.inputs),
             dynamic_axes=dict(job.workload.symbolic_axes),
             dynamo=False,
+        )
+    if options := job.workload.transformer_options(job.folder):
+        fusions = fusion_options.FusionOptions(options["model_type"])
+        fusions.enable_shape_inference = False  # It fails here, and loading makes up for it.
+        logging.getLogger("fusion_skiplayernorm").setLevel(logging.ERROR)  # It only says so.
+        optimizer.optimize_model(path, optimization_options=fusions, **options).save_model_to_file(
+            path
         )
 
 

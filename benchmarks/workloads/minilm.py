@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,6 +48,17 @@ class MiniLm(Workload):
         from examples.minilm.reference import ReferenceEncoder
 
         return ReferenceEncoder(folder / "model")
+
+    def for_export(self, folder: Path) -> torch.nn.Module:
+        from examples.minilm.reference import ReferenceEncoder
+
+        # ONNX Runtime recognises attention, and fuses it, only in this form.
+        return ReferenceEncoder(folder / "model", attention="eager")
+
+    def transformer_options(self, folder: Path) -> dict[str, Any]:
+        config = _config(folder)
+        heads, width = config["num_attention_heads"], config["hidden_size"]
+        return {"model_type": "bert", "num_heads": heads, "hidden_size": width}
 
 
 def _config(folder: Path) -> dict[str, int]:
