@@ -76,6 +76,7 @@ void Compare(const OpVariant& variant, const std::vector<Column>& operands, cons
 
 class Sampler {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run should find the same figures.
   explicit Sampler(const OpVariant& variant) : op_(variant.op), dtype_(variant.operand) {}
 
   std::vector<Column> NextBatch() {

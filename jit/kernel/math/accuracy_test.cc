@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "gtest/gtest.h"
+#include "jit/codegen/test_kernel.h"
 
 namespace rondel::math {
 namespace {
@@ -29,7 +30,7 @@ std::vector<double> Evaluate(ScalarOp op, DType dtype,
     columns.emplace_back();
     for (const double number : numbers) columns.back().push_back(EncodeFloat(dtype, number));
   }
-  const CpuLevel level = HostLevels().back();
+  const CpuLevel level = RunnableCpuLevels().back();
   std::vector<double> results;
   for (const uint64_t bits :
        CompiledOp({op, dtype, dtype, level, NativeLanes(level)}).Run(columns)) {
@@ -39,7 +40,7 @@ std::vector<double> Evaluate(ScalarOp op, DType dtype,
 }
 
 TEST(Accuracy, HoldsForRandomOperands) {
-  for (const CpuLevel level : HostLevels()) {
+  for (const CpuLevel level : RunnableCpuLevels()) {
     for (const ScalarOp op : MathFunctions()) {
       for (const DType dtype : {kFloat32, kFloat64}) {
         const OpVariant variant = {op, dtype, dtype, level, NativeLanes(level)};
@@ -50,7 +51,7 @@ TEST(Accuracy, HoldsForRandomOperands) {
 }
 
 TEST(Accuracy, HoldsAcrossTheFloat32Range) {
-  const CpuLevel level = HostLevels().back();
+  const CpuLevel level = RunnableCpuLevels().back();
   for (const ScalarOp op : MathFunctions()) {
     const OpVariant variant = {op, kFloat32, kFloat32, level, NativeLanes(level)};
     if (ArityOf(op) == 1) ExpectAccurate(variant, MeasureSweep(variant, 8191));

@@ -1,4 +1,4 @@
-// Written by fit_coefficients.py. A name ends in the width of the floats that it serves.
+// Written by fit_coefficients.py. A name ends in the width of its floats.
 // Polynomials start with their constant term.
 #pragma once
 
@@ -107,7 +107,7 @@ inline constexpr double kErfFar64[] = {
     1.3901278466982637e-09, -1.1758658752851425e-08, 2.7619982079714457e-09,
     -3.086469061341424e-10, 1.4440127965477163e-11};
 
-// Constants as sums of floats. Every part is positive, which keeps the sign of a zero.
+// Constants as sums of floats. Positive parts keep the sign of a zero.
 inline constexpr double kLn2Parts32[] = {0.6931471228599548, 5.769998878690785e-08};
 inline constexpr double kLog10Of2Parts32[] = {0.3010299801826477, 1.5481331772093654e-08};
 inline constexpr double kHalfPiParts32[] = {1.570796251296997, 7.549789415861596e-08,

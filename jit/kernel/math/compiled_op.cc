@@ -56,12 +56,6 @@ loop::Kernel KernelOf(const OpVariant& variant) {
   return builder.Finish();
 }
 
-std::vector<CpuLevel> HostLevels() {
-  std::vector<CpuLevel> levels = {CpuLevel::kV3};
-  if (CheckHostRuns(CpuLevel::kV4).ok()) levels.push_back(CpuLevel::kV4);
-  return levels;
-}
-
 int NativeLanes(CpuLevel level) { return level == CpuLevel::kV4 ? 16 : 8; }
 
 CompiledOp::CompiledOp(const OpVariant& variant) : variant_(variant) {

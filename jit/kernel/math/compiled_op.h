@@ -29,8 +29,6 @@ struct OpVariant {
 std::string ToString(const OpVariant& variant);
 loop::Kernel KernelOf(const OpVariant& variant);
 
-// Every level that this machine runs.
-std::vector<CpuLevel> HostLevels();
 // The float32s in one register.
 int NativeLanes(CpuLevel level);
 

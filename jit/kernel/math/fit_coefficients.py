@@ -161,12 +161,12 @@ def two_over_pi_digits(count: int) -> list[int]:
 
 
 def header_lines() -> Iterator[str]:
-    yield "// Written by fit_coefficients.py. A name ends in the width of the floats that it serves."
+    yield "// Written by fit_coefficients.py. A name ends in the width of its floats."
     yield "// Polynomials start with their constant term."
     yield "#pragma once\n\n#include <cstdint>\n\nnamespace rondel::math {"
     for fit in FITS:
         yield from polynomial_lines(fit)
-    yield "\n// Constants as sums of floats. Every part is positive, which keeps the sign of a zero."
+    yield "\n// Constants as sums of floats. Positive parts keep the sign of a zero."
     for width in SIGNIFICANT_BITS:
         yield array("Ln2Parts", width, parts(mp.ln2, 2, width))
         yield array("Log10Of2Parts", width, parts(mp.log10(2), 2, width))

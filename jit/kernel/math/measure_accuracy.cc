@@ -8,6 +8,7 @@
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
 #include "absl/strings/str_format.h"
+#include "jit/codegen/test_kernel.h"
 #include "jit/kernel/math/accuracy.h"
 
 ABSL_FLAG(std::vector<std::string>, ops, {}, "The functions to measure; by default, all.");
@@ -18,7 +19,7 @@ namespace rondel::math {
 namespace {
 
 void Report(ScalarOp op, DType dtype) {
-  const CpuLevel level = HostLevels().back();
+  const CpuLevel level = RunnableCpuLevels().back();
   const OpVariant variant = {op, dtype, dtype, level, NativeLanes(level)};
   WorstCase worst = MeasureSamples(variant, absl::GetFlag(FLAGS_samples));
   if (dtype == DType::kFloat32 && ArityOf(op) == 1) {

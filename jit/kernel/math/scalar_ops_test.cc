@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "gtest/gtest.h"
+#include "jit/codegen/test_kernel.h"
 #include "jit/interpret/scalar.h"
 #include "jit/kernel/math/accuracy.h"
 #include "jit/kernel/math/compiled_op.h"
@@ -87,7 +88,7 @@ std::vector<Column> OperandsFor(ScalarOp op, DType dtype) {
     first.insert(first.end(), edges.begin(), edges.end());
     last.insert(last.end(), edges.size(), edge);
   }
-  std::mt19937_64 random;
+  std::mt19937_64 random(static_cast<int>(op));
   for (int i = 0; i < 2000; ++i) {
     first.push_back(RandomElement(dtype, random));
     last.push_back(RandomElement(dtype, random));
@@ -178,9 +179,9 @@ TEST_P(EveryOp, MatchesTheInterpreterAndGivesOneResultAtEveryWidth) {
       variant.lanes = lanes;
       ExpectAgreement(variant, 0, operands, CompiledOp(variant).Run(operands), scalar);
     };
-    for (const CpuLevel level : HostLevels()) expect_same(level, NativeLanes(level));
+    for (const CpuLevel level : RunnableCpuLevels()) expect_same(level, NativeLanes(level));
     constexpr int kOtherLanes[] = {1, 2, 3, 4, 7, 24, 32, 64};
-    const CpuLevel level = HostLevels()[random() % HostLevels().size()];
+    const CpuLevel level = RunnableCpuLevels()[random() % RunnableCpuLevels().size()];
     expect_same(level, kOtherLanes[random() % std::size(kOtherLanes)]);
   }
 }
@@ -206,7 +207,7 @@ TEST(EmitScalarOp, MixesScalarsWithVectors) {
 
 // As in ELU. AVX-512 folds the select into the op's last instruction.
 TEST(EmitScalarOp, FeedsASelectBesideItsOwnOperand) {
-  const CpuLevel level = HostLevels().back();
+  const CpuLevel level = RunnableCpuLevels().back();
   for (int index = 0; index < static_cast<int>(kEqual); ++index) {
     const auto op = static_cast<ScalarOp>(index);
     for (const DType dtype : {kInt32, kFloat32, kFloat64}) {
