@@ -90,6 +90,7 @@ class Flight {
       AppendToKey(key_, output.index);
       AppendToKey(key_, output.replaces + 1);
     }
+    key_ += options_.variant;
     program_ = cache_.Find(key_);
     if (program_ == nullptr) graph_.emplace(ToGraph(pending));
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "jit/graph/node.h"
 #include "jit/trace/program_cache.h"
@@ -18,6 +19,8 @@ struct EvaluateOptions {
   // Buffers with serials up to this are weights, unless they are written or among the `arguments`.
   uint64_t weights_until = 0;
   absl::Span<const uint64_t> arguments;
+  // What else tells programs apart, though the graph does not show it.
+  absl::string_view variant;
   // Values that the caller holds, once each, only to undo writes. They may still be overwritten.
   absl::Span<const Node* const> held_for_undo;
 };

@@ -1,6 +1,7 @@
 #include "jit/trace/jit.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "jit/trace/recording.h"
@@ -16,6 +17,7 @@ class Jit::Call final : public Recording {
       : jit_(std::move(jit)), enclosing_(enclosing) {
     for (const Tensor& argument : arguments) {
       arguments_.push_back(argument.cell()->CurrentValue()->serial());
+      devices_.push_back(static_cast<char>(argument.device()));
     }
     std::ranges::sort(arguments_);
   }
@@ -55,10 +57,12 @@ class Jit::Call final : public Recording {
     std::vector<Value> roots;
     for (const Tensor& tensor : survivors) roots.push_back(tensor.cell()->CurrentValue());
     bool compiled = false;
-    const absl::Status status = writes_.Commit(
-        std::move(roots),
-        {.cache = &jit_->cache_, .weights_until = last_outer_node_, .arguments = arguments_},
-        &compiled);
+    const absl::Status status = writes_.Commit(std::move(roots),
+                                               {.cache = &jit_->cache_,
+                                                .weights_until = last_outer_node_,
+                                                .arguments = arguments_,
+                                                .variant = devices_},
+                                               &compiled);
     ++(compiled ? jit_->stats_.captures : jit_->stats_.replays);
     return status;
   }
@@ -74,6 +78,7 @@ class Jit::Call final : public Recording {
   const uint64_t last_outer_node_ = Node::LastSerial();
   const uint64_t last_outer_cell_ = Cell::LastId();
   std::vector<uint64_t> arguments_;
+  std::string devices_;  // One byte for each argument.
   WriteLog writes_;
 };
 
