@@ -44,6 +44,12 @@ Division<uint64_t> DivideIntegers(DType dtype, uint64_t a, uint64_t b) {
   return {quotient, a - quotient * b};
 }
 
+// glibc's powl gives infinity for -infinity to the power -2^63, so even powers get no sign to see.
+template <typename Wide>
+Wide Power(Wide base, Wide exponent) {
+  return std::pow(std::fmod(exponent, 2) == 0 ? std::abs(base) : base, exponent);
+}
+
 template <typename Wide>
 Wide MathFunction(ScalarOp op, Wide a, Wide b) {
   // clang-format off
@@ -67,7 +73,7 @@ Wide MathFunction(ScalarOp op, Wide a, Wide b) {
     case kAcosh: return std::acosh(a);
     case kAtanh: return std::atanh(a);
     case kErf: return std::erf(a);
-    case kPow: return std::pow(a, b);
+    case kPow: return Power(a, b);
     case kAtan2: return std::atan2(a, b);
     case kHypot: return std::hypot(a, b);
     default: return NAN;

@@ -41,6 +41,12 @@ TEST(EvaluateScalar, IntegerPowersWrap) {
   EXPECT_EQ(OnIntegers(kPow, kInt32, -1, -3), -1);
 }
 
+TEST(EvaluateScalar, EvenPowersIgnoreTheSignOfTheBase) {
+  EXPECT_EQ(OnFloats(kPow, kFloat64, -INFINITY, -0x1p63), 0);
+  EXPECT_EQ(OnFloats(kPow, kFloat64, -2, 4), 16);
+  EXPECT_EQ(OnFloats(kPow, kFloat64, -2, 3), -8);
+}
+
 TEST(EvaluateScalar, OversizedShiftsGiveZeroOrTheSign) {
   EXPECT_EQ(OnIntegers(kShiftLeft, kInt8, 1, 8), 0);
   EXPECT_EQ(OnIntegers(kShiftLeft, kInt64, 1, -1), 0);
