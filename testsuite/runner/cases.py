@@ -1,6 +1,8 @@
 """Reads case files."""
 
 import ast
+import fnmatch
+import os
 import pathlib
 import zlib
 from dataclasses import dataclass
@@ -54,15 +56,31 @@ def _builtins() -> dict[str, Any]:
 def load(path: pathlib.Path) -> list[Case]:
     names = _builtins()
     found: dict[str, Case] = {}
-    for node in ast.parse(path.read_text(encoding="utf-8"), path.name).body:
+    for node in ast.parse(path.read_bytes(), path.name).body:
         if not isinstance(node, ast.FunctionDef) or node.name.startswith("_"):
             exec(compile(ast.Module([node], []), path.name, "exec"), names)
         elif node.name in found:
             raise ValueError(f"{path.name} has two cases named {node.name}")
+        elif node.decorator_list or ast.unparse(node.args):
+            raise ValueError(
+                f"{path.name}:{node.lineno}: a case takes no parameters or decorators; "
+                f"if {node.name} is a helper, start its name with _"
+            )
         else:
             found[node.name] = Case(f"{path.stem}/{node.name}", path, node.body, names)
+    if not found:
+        raise ValueError(f"{path.name} holds no case")
     return list(found.values())
 
 
-def load_all() -> list[Case]:
-    return [case for path in sorted(FOLDER.glob("*.case")) for case in load(path)]
+def select(pattern: str) -> list[Case]:
+    """The cases that a file's stem, a glob for file/case or the path of a `.case` file names."""
+    if pattern.lower().endswith(".case"):
+        return load(pathlib.Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), pattern))
+    glob = pattern if "/" in pattern else pattern + "/*"
+    paths = sorted(FOLDER.glob(glob.partition("/")[0] + ".case"))
+    if chosen := [
+        case for path in paths for case in load(path) if fnmatch.fnmatch(case.name, glob)
+    ]:
+        return chosen
+    raise ValueError(f"no case matches {glob}")

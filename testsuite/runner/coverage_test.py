@@ -11,6 +11,6 @@ class CoverageTest(unittest.TestCase):
     def test_every_op_is_in_a_value_case(self):
         checked = set()
         with tempfile.TemporaryDirectory() as folder:
-            for case in cases.load_all():
+            for case in cases.select("*"):
                 checked |= case.lower(ABILITIES, pathlib.Path(folder)).checked_ops
         self.assertEqual(sorted(set(proxies.OPS) - checked), [])

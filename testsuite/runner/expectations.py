@@ -14,7 +14,6 @@ from testsuite.runner.forms import Form
 from testsuite.runner.proxies import (
     Callee,
     Effect,
-    Function,
     Host,
     Items,
     Jit,
@@ -29,11 +28,12 @@ from testsuite.runner.script import Raised, current
 _JITTED_CALLS = 4
 
 
-@dataclass(frozen=True)
+@dataclass
 class Attempt:
-    """The subject of a `with` statement."""
+    """The subject of a `with` statement. A later `expect_that` may look at its error's message."""
 
-    id: int
+    id: int = 0
+    message: str = ""
 
     def around(self, *body: Form) -> Form:
         return ("attempt", self.id, ("do", *body))
@@ -65,7 +65,8 @@ def expect(
 
 def expect_that(value: Any, holds: Callable[[Any], Any]) -> Effect:
     """A predicate holds for the value, in which tensors have become NumPy arrays."""
-    return _expect_that(value, holds, "")
+    # It runs once the case is over, when a loop's variables have moved on.
+    return _expect_that(value, _with_names(holds), "")
 
 
 def expect_same(first: Proxy, *others: Proxy) -> Effect:
@@ -116,7 +117,7 @@ def check(
     traced = as_function(function, len(inputs))
     current().checked_ops |= forms.ops_in(traced.callee.form)
     closeness = Closeness(ulps, tolerance)
-    oracle = _on_numpy(traced) if gives is None else gives
+    oracle = _with_names(traced.python, rd=reference.OPS) if gives is None else gives
     draws = [[_draw(source) for source in inputs] for _ in range(_JITTED_CALLS)]
     expected = [_expected(oracle, arrays, dtype, closeness) for arrays in draws]
     # An array crosses the pipe once, however many modes use it.
@@ -168,15 +169,19 @@ def _expect_that(value: Any, holds: Callable[[Any], Any], detail: str) -> Effect
 
 
 def _attempt(code: str | None, fragments: Sequence[str], detail: str) -> Attempt:
+    attempt = Attempt()
+
     def judge(got: Raised | None) -> str | None:
         if got is None:
             return None if code is None else f"expected a {code} error, got none"
+        attempt.message = got.message
         if got.code == code and all(fragment in got.message for fragment in fragments):
             return None
         wanted = f"a {code} error with {list(fragments)}" if code else "no error"
         return f"expected {wanted}, got a {got.code} error: {got.message}"
 
-    return Attempt(current().expect(judge, detail))
+    attempt.id = current().expect(judge, detail)
+    return attempt
 
 
 def _stored(callee: Callee) -> tuple[Callee, Form]:
@@ -188,10 +193,12 @@ def _draw(source: Any) -> Array:
     return source.draw() if isinstance(source, Sample) else vocabulary.array(source)
 
 
-def _on_numpy(function: Function) -> Callable[..., Any]:
-    python = function.python
-    names = python.__globals__ | {"rd": reference.OPS}
-    return types.FunctionType(python.__code__, names, closure=python.__closure__)
+def _with_names(function: Callable[..., Any], **changes: Any) -> Callable[..., Any]:
+    """A copy that sees the case's names as they are now, but for the changes."""
+    names = function.__globals__ | changes
+    return types.FunctionType(
+        function.__code__, names, argdefs=function.__defaults__, closure=function.__closure__
+    )
 
 
 def _expected(

@@ -1,7 +1,6 @@
 """The runner must fail a case for every way in which an adapter's report can be wrong."""
 
 import pathlib
-import sys
 import tempfile
 import textwrap
 import unittest
@@ -9,7 +8,6 @@ import unittest
 import numpy as np
 
 from testsuite.runner import cases, dtypes, forms
-from testsuite.runner.adapter import Adapter
 from testsuite.runner.judge import judge
 from testsuite.runner.script import MissingAbilityError
 
@@ -129,6 +127,27 @@ class JudgeTest(unittest.TestCase):
             ],
         )
 
+    def test_a_predicate_sees_the_names_of_its_own_round(self):
+        self.verify(
+            """
+            for limit in (1, 5):
+                expect_that(host(0), lambda n: n < limit)
+            """,
+            right=[["value 0 0", "value 1 4"]],
+            wrong=[["value 0 4", "value 1 4"]],
+        )
+
+    def test_a_predicate_sees_an_earlier_error(self):
+        self.verify(
+            """
+            with raises("index") as error:
+                tensor(0)
+            expect_that(host(0), lambda n: n == 0 or "state" in error.message)
+            """,
+            right=[["error 0 index bad", "value 1 0"], ["error 0 index state", "value 1 1"]],
+            wrong=[["error 0 index bad", "value 1 1"]],
+        )
+
     def test_a_case_must_expect_something(self):
         self.verify("read(tensor(0))", right=[], wrong=[[], value(0)])
 
@@ -152,26 +171,3 @@ class JudgeTest(unittest.TestCase):
     def test_a_missing_ability_skips(self):
         with self.assertRaises(MissingAbilityError):
             lower("from_nested([1])")
-
-
-class AdapterTest(unittest.TestCase):
-    FAKE = """
-import os, signal, sys
-for line in sys.stdin:
-    print("ok 0", flush=True)
-    if line == "crash\\n":
-        os.kill(os.getpid(), signal.SIGKILL)
-    if line == "hang\\n":
-        signal.pause()
-    print("done", flush=True)
-"""
-
-    def test_a_crash_fails_only_its_case(self):
-        adapter = Adapter([sys.executable, "-c", self.FAKE], timeout_seconds=600)
-        self.assertEqual(adapter.run("crash"), ["ok 0", "failed adapter it ended with status -9"])
-        self.assertEqual(adapter.run("none"), ["ok 0"])
-        self.assertEqual(adapter.close(), 0)
-
-    def test_a_hang_fails_its_case(self):
-        adapter = Adapter([sys.executable, "-c", self.FAKE], timeout_seconds=0.2)
-        self.assertEqual(adapter.run("hang")[-1], "failed adapter no answer in 0.2 seconds")

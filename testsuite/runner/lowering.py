@@ -12,7 +12,7 @@ from testsuite.runner.proxies import Callee, Function, Host, Items, Proxy, Tenso
 from testsuite.runner.script import current
 from testsuite.runner.vocabulary import Repeat
 
-_OPERATORS = {ast.Add: "__add__", ast.Sub: "__sub__", ast.Mult: "__mul__"}
+_OPERATORS = {ast.Add: "__add__", ast.Sub: "__sub__", ast.Mult: "__mul__", ast.Div: "__truediv__"}
 
 
 def lower(body: list[ast.stmt], names: dict[str, Any], path: str) -> Form:
@@ -72,10 +72,11 @@ class _Frame:
                 return [self._branch(node, is_last=False)]
             case ast.For(orelse=[]):
                 return self._loop(node)
-            case ast.With([ast.withitem(subject, None)], body):
+            case ast.With([ast.withitem(subject, alias)], body):
                 attempt = self._evaluate(subject)
                 if isinstance(attempt, Attempt):
-                    return [attempt.around(self.block(body))]
+                    steps = self._assign(alias, attempt) if alias else []
+                    return [*steps, attempt.around(self.block(body))]
             case ast.FunctionDef():
                 return self._bind(node.name, self._function(node))
             case ast.Nonlocal(names):

@@ -2,7 +2,6 @@
 
 import argparse
 import collections
-import fnmatch
 import os
 import pathlib
 import sys
@@ -44,7 +43,7 @@ def _junit_case(name: str, verdict: str, reasons: list[str]) -> ElementTree.Elem
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", help="a file's stem, or a glob for file/case")
+    parser.add_argument("patterns", nargs="*", help="a stem, a glob for stem/case, or a .case file")
     parser.add_argument("--adapter", required=True, help="the program to drive")
     parser.add_argument("--ability", action="append", default=[], help="one that the adapter has")
     parser.add_argument("--timeout", type=float, default=120, help="seconds for each case")
@@ -55,10 +54,10 @@ def _parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = _parse_arguments()
     abilities = frozenset(arguments.ability)
-    patterns = [p if "/" in p else p + "/*" for p in arguments.patterns or ["*"]]
-    chosen = [c for c in cases.load_all() if any(fnmatch.fnmatch(c.name, p) for p in patterns)]
-    if not chosen:
-        sys.exit(f"no case matches {' or '.join(patterns)}")
+    try:
+        chosen = [case for pattern in arguments.patterns or ["*"] for case in cases.select(pattern)]
+    except (OSError, SyntaxError, ValueError) as error:
+        sys.exit(f"cannot load the cases: {error}")
     if arguments.show:
         with tempfile.TemporaryDirectory() as folder:
             for case in chosen:
