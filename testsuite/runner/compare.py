@@ -85,12 +85,12 @@ def _floats_match(got: Array, true: Array, expected: Elements) -> Any:
     right = (got == rounded) & (np.signbit(got) == np.signbit(rounded))
     right |= np.isnan(got) & np.isnan(rounded)
     closeness = expected.closeness
-    if closeness.is_exact:
-        return right
     true = true.astype(np.float64)
     distance = np.abs(got - true)
     if closeness.tolerance is not None:
         near = distance <= closeness.tolerance * (1 + np.abs(true))
-    else:
+    elif closeness.ulps is not None:
         near = (distance / dtypes.spacing(true, expected.dtype) <= closeness.ulps) & (true != 0)
+    else:
+        return right
     return right | (near & np.isfinite(true))

@@ -46,7 +46,7 @@ def expect(
     ulps: float | None = None,
     tolerance: float | None = None,
 ) -> Effect:
-    """The value is `expected`: numbers or an array for a tensor, and a tuple of them for several."""
+    """The value is `expected`: numbers or an array for a tensor, and a tuple for several."""
     closeness = Closeness(ulps, tolerance)
 
     def convert(item: Any) -> Any:

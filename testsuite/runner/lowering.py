@@ -125,7 +125,7 @@ class _Frame:
         return steps
 
     def _store(self, variable: str, value: Any, steps: list[Form]) -> Any:
-        """Evaluates each proxy in the value now, and gives the value with variables in their place."""
+        """Evaluates each proxy in the value now, and puts a variable in its place."""
         if isinstance(value, Proxy):
             steps.append(("set", variable, value.form))
             return value.with_form(variable)

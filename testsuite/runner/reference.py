@@ -1,4 +1,4 @@
-"""The ops in NumPy, for expected values: NumPy's own, but for those that it lacks or defines otherwise."""
+"""The ops for expected values: NumPy's own, but for those that it lacks or defines otherwise."""
 
 import math
 from collections.abc import Callable

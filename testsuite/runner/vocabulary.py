@@ -1,7 +1,7 @@
 """What a case can make the adapter do, beyond ops and Python's statements.
 
-Tensors also have `shape`, `dtype`, `device`, `T` and `item()`. A jit has `stat(name)`, and a program
-has `kernel_count` and `run(*arrays)`.
+Tensors also have `shape`, `dtype`, `device`, `T` and `item()`. A jit has `stat(name)`, and a
+program has `kernel_count` and `run(*arrays)`.
 """
 
 from collections.abc import Callable, Sequence

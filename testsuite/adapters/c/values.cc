@@ -25,7 +25,7 @@ rd_spec MakeSpec(DType dtype, const List& shape) {
 }
 
 Value MakeArray(const Evaluator& e, const Form& form) {
-  const Array array = Allocate(MakeSpec(ParseDType(form[0].text), e.EvaluateAll(form[1].items)));
+  Array array = Allocate(MakeSpec(ParseDType(form[0].text), e.EvaluateAll(form[1].items)));
   std::string data;
   if (!absl::Base64Unescape(form[2].text, &data) || data.size() != array.bytes->size()) {
     throw std::invalid_argument("an array's data is not the base64 of its elements");
