@@ -10,7 +10,8 @@ template <typename T>
 std::vector<T> ElementsOf(const Tensor& tensor) {
   const BufferRef buffer = *Tracer().Fetch(tensor);
   const auto* first = reinterpret_cast<const T*>(buffer->data());
-  return {first, first + buffer->size() / sizeof(T)};
+  const size_t count = buffer->size() / sizeof(T);
+  return {first, first + count};
 }
 
 }  // namespace rondel
