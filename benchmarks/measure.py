@@ -18,7 +18,8 @@ TOLERANCE = 1e-4
 class Measurement:
     """What was measured of an engine whose outputs were right."""
 
-    first_result_seconds: float
+    cold_start_seconds: float
+    warm_start_seconds: float  # In a second process, which finds what the first one cached.
     error: float
     peak_bytes: int = 0
     round_seconds: list[float] = field(default_factory=list)  # The median call of each round.
@@ -54,8 +55,12 @@ def measure(
         for name, load in loaders.items():
             workers[name] = Worker(load, inputs)
             with dropping_on_failure(name):
-                seconds, output = workers[name].start()
-                measurements[name] = Measurement(seconds, _checked_error(output, expected))
+                cold_seconds, output = workers[name].start()
+                error = _checked_error(output, expected)
+                with contextlib.closing(Worker(load, inputs)) as second:
+                    warm_seconds, output = second.start()
+                error = max(error, _checked_error(output, expected))
+                measurements[name] = Measurement(cold_seconds, warm_seconds, error)
         for index in range(rounds):
             for name in list(measurements)[:: -1 if index % 2 else 1]:
                 with dropping_on_failure(name):

@@ -30,6 +30,12 @@ def wrong_on_replay():
     return lambda x: x * (np.nan if next(calls) else 2)
 
 
+def wrong_when_warm(cache):
+    factor = 3 if cache.exists() else 2
+    cache.touch()
+    return lambda x: x * factor
+
+
 def wrong_shape():
     return lambda x: x[None] * 2
 
@@ -78,14 +84,24 @@ class MeasureTest(unittest.TestCase):
         expected = x @ np.load(folder / "weight.npy")
         measurements, failures = measure(loaders, [x], expected, 1, 0.001)
         self.assertEqual((list(measurements), failures), (["rondel"], {}))
+        self.assertEqual(len(list(folder.glob("rondel-programs/*.rondel-entry"))), 1)
+
+    def test_checks_the_process_that_starts_warm(self):
+        cache = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()), "cache")
+        loaders = {"stale": functools.partial(wrong_when_warm, cache)}
+        _, failures = measure(loaders, [X], X * 2, 1, 0.001)
+        self.assertIn("error is 5.0e-01", failures["stale"])
 
     def test_reports_the_peers_time_over_rondels(self):
         measurements = {
-            "peer": Measurement(0.5, 1e-6, 90_000_000, [0.006, 0.002, 0.008]),
-            "rondel": Measurement(1.5, 0, 50_000_000, [0.002, 0.002, 0.002]),
+            "peer": Measurement(0.5, 0.25, 1e-6, 90_000_000, [0.006, 0.002, 0.008]),
+            "rondel": Measurement(1.5, 0.1, 0, 50_000_000, [0.002, 0.002, 0.002]),
         }
         row = report.rows("sum", 600_000_000, measurements)[0]
         self.assertEqual(
             [cell.strip() for cell in row.split("|")[1:-1]],
-            ["sum", "peer", "6.00 ms", "3.00 (2.00-3.50)", "100", "500.00 ms", "90 MB", "1.0e-06"],
+            [
+                *("sum", "peer", "6.00 ms", "3.00 (2.00-3.50)", "100"),
+                *("500.00 ms", "250.00 ms", "90 MB", "1.0e-06"),
+            ],
         )

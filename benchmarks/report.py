@@ -13,6 +13,7 @@ _COLUMNS = {
     "Time ÷ Rondel's": 18,
     "GFLOP/s": 7,
     "First result": 12,
+    "Warm cache": 10,
     "Peak memory": 11,
     "Error": 7,
 }
@@ -31,7 +32,8 @@ def rows(workload: str, flops: int, measurements: Mapping[str, Measurement]) -> 
             _duration(measurement.seconds),
             "" if ours is None or ours is measurement else _ratio(measurement, ours),
             f"{flops / measurement.seconds / 1e9:.0f}",
-            _duration(measurement.first_result_seconds),
+            _duration(measurement.cold_start_seconds),
+            _duration(measurement.warm_start_seconds),
             f"{measurement.peak_bytes / 1e6:.0f} MB",
             f"{measurement.error:.1e}",
         )

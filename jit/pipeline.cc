@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "jit/cache/disk_cache.h"
 #include "jit/codegen/codegen.h"
 #include "jit/graph/verify.h"
 #include "jit/interpret/interpreted_runner.h"
@@ -43,6 +44,18 @@ absl::StatusOr<Schedule> ScheduleFor(const Graph& graph, CpuLevel level,
   return schedule;
 }
 
+absl::StatusOr<Executable> Build(const Graph& graph, CpuLevel level,
+                                 const CompileOptions& options) {
+  Count(Counter::kCompiles);
+  RD_ASSIGN_OR_RETURN(Schedule schedule, ScheduleFor(graph, level, options));
+  RD_ASSIGN_OR_RETURN(schedule.executable.code, CompileKernels(schedule.kernels, level));
+  for (const auto& image : schedule.executable.code) {
+    const Digest digest = DigestOf(image->bytes);
+    schedule.executable.digests.emplace_back(digest.begin(), digest.end());
+  }
+  return std::move(schedule.executable);
+}
+
 absl::StatusOr<CpuLevel> LevelOf(const CompileOptions& options) {
   return options.level ? *options.level : HostCpuLevel();
 }
@@ -56,14 +69,10 @@ absl::StatusOr<std::unique_ptr<Runner>> Compile(const Graph& graph, const Compil
   }
   RD_ASSIGN_OR_RETURN(const CpuLevel level, LevelOf(options));
   RD_RETURN_IF_ERROR(CheckHostRuns(level));
-  Count(Counter::kCompiles);
-  RD_ASSIGN_OR_RETURN(Schedule schedule, ScheduleFor(graph, level, options));
-  RD_ASSIGN_OR_RETURN(schedule.executable.code, CompileKernels(schedule.kernels, level));
-  for (const auto& image : schedule.executable.code) {
-    const Digest digest = DigestOf(image->bytes);
-    schedule.executable.digests.emplace_back(digest.begin(), digest.end());
-  }
-  return MakeGraphRunner(std::move(schedule.executable));
+  RD_ASSIGN_OR_RETURN(Executable executable,
+                      LoadOrBuild(graph, level, options.schedule_level.value_or(level),
+                                  [&] { return Build(graph, level, options); }));
+  return MakeGraphRunner(std::move(executable));
 }
 
 absl::StatusOr<std::string> Disassemble(const Graph& graph, const CompileOptions& options) {

@@ -1,5 +1,7 @@
 """Rondel: a compiled program, which reads the inputs in place."""
 
+import os
+
 import numpy as np
 
 import rondel as rd
@@ -14,6 +16,9 @@ def prepare(job: Job) -> None:
 
 
 def load(job: Job) -> Run:
+    # The job's first process finds this cache empty, and its second finds it warm.
+    os.environ["RONDEL_CACHE_DIR"] = str(job.folder / "rondel-programs")
+    os.environ.pop("RONDEL_CACHE_MB", None)
     rd.set_threads(job.threads)
     function, specs = job.workload.in_rondel(job.folder)
     program = rd.compile(function, *specs)

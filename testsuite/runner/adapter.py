@@ -1,6 +1,7 @@
 """Talks to an adapter's process, and replaces it when it crashes or hangs."""
 
 import contextlib
+import os
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -17,7 +18,12 @@ class Adapter:
     def run(self, form: forms.Form) -> list[str]:
         """Returns the lines printed before `done`. A crash or a hang adds a `failed` line."""
         process = self._process = self._process or subprocess.Popen(
-            self._command, bufsize=1 << 20, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            self._command,
+            bufsize=1 << 20,
+            # Cases count compiles, and a program from the disk cache does not count.
+            env={**os.environ, "RONDEL_CACHE_MB": "0"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
         assert process.stdin and process.stdout
         hung = threading.Event()
