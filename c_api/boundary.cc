@@ -70,12 +70,25 @@ rd_code Report(rd_error* error, absl::FunctionRef<absl::Status()> work) noexcept
   return CodeOf(status);
 }
 
-rd_code InScopeDespiteError(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept {
+rd_code OnTapeDespiteError(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept {
   return Report(nullptr, [&]() -> absl::Status {
     RD_ASSIGN_OR_RETURN(const auto opened, Get<std::shared_ptr<Scope>>(scope));
     const std::lock_guard lock(opened->mutex);
     opened->error.Update(Catching([&] { return work(*opened); }));
     return opened->error;
+  });
+}
+
+rd_code OnTape(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept {
+  return OnTapeDespiteError(
+      scope, [&](Scope& opened) { return opened.error.ok() ? work(opened) : opened.error; });
+}
+
+rd_code InScopeDespiteError(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept {
+  return OnTapeDespiteError(scope, [&](Scope& opened) {
+    opened.error.Update(opened.CatchUp());
+    opened.tape_writer = nullptr;
+    return work(opened);
   });
 }
 

@@ -20,11 +20,15 @@ rd_code InScope(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) no
 // Does the work even so. The earlier error stays, and its code is returned.
 rd_code InScopeDespiteError(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept;
 
+// Those two first take a jitted call off its tape. These are for work that a tape allows for.
+rd_code OnTape(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept;
+rd_code OnTapeDespiteError(rd_scope scope, absl::FunctionRef<absl::Status(Scope&)> work) noexcept;
+
 // As InScope, for functions that return a value, or zero on an error.
-template <typename T, typename Work>
+template <typename T, auto kEnter = InScope, typename Work>
 T ValueInScope(rd_scope scope, const Work& work) noexcept {
   T value{};
-  InScope(scope, [&](Scope& opened) -> absl::Status {
+  kEnter(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(value, absl::StatusOr<T>(work(opened)));
     return absl::OkStatus();
   });

@@ -1,5 +1,9 @@
 #include "c_api/convert.h"
 
+#include <thread>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
 #include "c_api/boundary.h"
 
 namespace rondel::c_api {
@@ -31,12 +35,50 @@ absl::StatusOr<rd_dim> DimTo(Scope& scope, const Dim& dim) {
   return bound ? scope.Adopt(dim) : InternDim(dim);
 }
 
+// Dims are told apart by their text, so a name must not look like an expression.
+absl::Status CheckDimName(const char* name) {
+  constexpr size_t kMaxLength = 256;
+  RD_RETURN_IF_ERROR(NotNull(name, "name"));
+  const absl::string_view text = name;
+  const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_' || (c & 0x80) != 0; };
+  if (!text.empty() && text.size() <= kMaxLength && !absl::ascii_isdigit(text[0]) &&
+      absl::c_all_of(text, fits)) {
+    return absl::OkStatus();
+  }
+  return ValueError("a dim's name is up to ", kMaxLength,
+                    " letters, digits and underscores, with no digit first; got '", name, "'");
+}
+
+Entry Undefer(rd_handle handle) {
+  for (;;) {
+    Entry entry = Look(handle);
+    const auto* deferred = std::get_if<Deferred>(&entry.object);
+    if (deferred == nullptr) return entry;
+    const absl::StatusOr<std::shared_ptr<Scope>> owner =
+        Get<std::shared_ptr<Scope>>(deferred->scope);
+    if (!owner.ok()) return {};
+    // Waiting for the lock could deadlock with an owner that wants one of this scope's tensors.
+    if (const std::unique_lock lock((*owner)->mutex, std::try_to_lock); lock.owns_lock()) {
+      (*owner)->error.Update((*owner)->CatchUp());
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+absl::StatusOr<Tensor> TensorFrom(rd_tensor handle) {
+  Entry entry = Undefer(handle);
+  if (auto* tensor = std::get_if<Tensor>(&entry.object)) return std::move(*tensor);
+  return WrongHandle(handle, entry.object, Tensor());
+}
+
 absl::StatusOr<std::vector<Tensor>> TensorsFrom(const rd_tensor* handles, int64_t count,
                                                 const char* name) {
   RD_ASSIGN_OR_RETURN(const auto span, SpanOf(handles, count, name));
   std::vector<Tensor> tensors;
+  tensors.reserve(span.size());
   for (const rd_tensor handle : span) {
-    RD_ASSIGN_OR_RETURN(tensors.emplace_back(), Get<Tensor>(handle));
+    RD_ASSIGN_OR_RETURN(tensors.emplace_back(), TensorFrom(handle));
   }
   return tensors;
 }

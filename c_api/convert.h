@@ -15,6 +15,11 @@ absl::StatusOr<DType> DTypeFrom(int64_t number);
 absl::StatusOr<Dim> DimFrom(rd_dim dim);
 absl::StatusOr<rd_dim> DimTo(Scope& scope, const Dim& dim);
 
+absl::Status CheckDimName(const char* name);
+
+// If another scope has put off the tensor's op, has it catch up. The caller's scope must have.
+Entry Undefer(rd_handle handle);
+absl::StatusOr<Tensor> TensorFrom(rd_tensor handle);
 absl::StatusOr<std::vector<Tensor>> TensorsFrom(const rd_tensor* handles, int64_t count,
                                                 const char* name);
 

@@ -2,22 +2,13 @@
 #include <limits>
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/ascii.h"
 #include "c_api/boundary.h"
 #include "c_api/convert.h"
 
 namespace rondel::c_api {
 namespace {
 
-constexpr size_t kMaxNameLength = 256;
 constexpr int64_t kMaxComplexity = 256;
-
-// Dims are told apart by their text, so a name must not look like an expression.
-bool IsName(absl::string_view name) {
-  const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_' || (c & 0x80) != 0; };
-  return !name.empty() && name.size() <= kMaxNameLength && !absl::ascii_isdigit(name[0]) &&
-         absl::c_all_of(name, fits);
-}
 
 absl::Status CheckBounds(const Atom& symbol, int64_t value) {
   if (value >= symbol.bounds.min && value <= symbol.bounds.max) return absl::OkStatus();
@@ -87,10 +78,7 @@ RD_API rd_code rd_dim_symbol(const char* name, int64_t min, int64_t max, rd_dim*
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(name, "name"));
     RD_RETURN_IF_ERROR(NotNull(dim, "dim"));
-    if (!IsName(name)) {
-      return ValueError("a dim's name is up to ", kMaxNameLength,
-                        " letters, digits and underscores, with no digit first; got '", name, "'");
-    }
+    RD_RETURN_IF_ERROR(CheckDimName(name));
     if (min > max || IsHandle(min)) {
       return ValueError("dim '", name, "': the bounds ", min, " to ", max,
                         min > max ? " are in the wrong order" : " are too low");

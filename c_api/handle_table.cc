@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "jit/trace/cell.h"
 #include "runtime/counters.h"
@@ -54,6 +55,12 @@ class Table {
     return current && slot.entry.object.index() != 0 ? &slot : nullptr;
   }
 
+  template <typename T>
+  Slot* FindHolding(rd_handle handle) {
+    Slot* slot = Find(handle);
+    return slot != nullptr && std::holds_alternative<T>(slot->entry.object) ? slot : nullptr;
+  }
+
   // A slot that has used up its generations is retired, so a stale handle never comes back to life.
   Entry Remove(rd_handle handle, Slot& slot) {
     if (slot.generation < kLastGeneration) {
@@ -85,6 +92,7 @@ bool Release(rd_handle handle, Owner up_to) {
   if (slot->entry.owner > up_to) return true;
   removed = table.Remove(handle, *slot);
   if (removed.owner == Owner::kCaller) AddKeepers(removed.object, -1);
+  if (std::holds_alternative<Deferred>(removed.object)) Cell::AdvanceEpoch();
   Count(Counter::kHandlesLive, -1);
   return true;
 }
@@ -129,8 +137,43 @@ bool KeepHandle(rd_handle handle) {
 bool ReleaseHandle(rd_handle handle) { return Release(handle, Owner::kCaller); }
 void ReleaseUnlessKept(rd_handle handle) { Release(handle, Owner::kScope); }
 
+bool Fulfil(rd_handle handle, Tensor tensor) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  Slot* slot = table.FindHolding<Deferred>(handle);
+  if (slot != nullptr) slot->entry.object = std::move(tensor);
+  return slot != nullptr;
+}
+
+void ReleaseDeferred(absl::Span<const rd_handle> handles) {
+  if (handles.empty()) return;
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  int64_t released = 0;
+  for (const rd_handle handle : handles) {
+    Slot* slot = table.FindHolding<Deferred>(handle);
+    if (slot == nullptr) continue;
+    table.Remove(handle, *slot);
+    ++released;
+  }
+  Count(Counter::kHandlesLive, -released);
+}
+
+bool AreAllLive(absl::Span<const rd_handle> handles) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  return absl::c_all_of(handles, [&](rd_handle handle) { return table.Find(handle) != nullptr; });
+}
+
+void ReplaceView(rd_handle handle, Tensor view) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  if (Slot* slot = table.FindHolding<Tensor>(handle)) slot->entry.object = std::move(view);
+}
+
 absl::Status WrongHandle(rd_handle handle, const Object& found, const Object& wanted) {
-  static constexpr std::array kNames = {"", "tensor", "dim", "scope", "jit", "program"};
+  static constexpr std::array kNames = {"",      "tensor", "dim",     "tensor",
+                                        "scope", "jit",    "program", "replay"};
   const char* name = kNames[wanted.index()];
   if (found.index() != 0) return TypeError("expected a ", name, ", got a ", kNames[found.index()]);
   if (!IsHandle(handle)) return ClosedError(handle, " is not the handle of a ", name);

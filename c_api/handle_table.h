@@ -10,16 +10,23 @@
 #include "runtime/errors.h"
 
 namespace rondel {
-class Jit;
 class Program;
+class Replay;
 }  // namespace rondel
 
 namespace rondel::c_api {
 
+class JitFunction;
 class Scope;
 
-using Object = std::variant<std::monostate, Tensor, Dim, std::shared_ptr<Scope>,
-                            std::shared_ptr<Jit>, std::shared_ptr<Program>>;
+// A tensor whose op its scope has put off. See TapeFollower.
+struct Deferred {
+  rd_scope scope;
+};
+
+using Object = std::variant<std::monostate, Tensor, Dim, Deferred, std::shared_ptr<Scope>,
+                            std::shared_ptr<JitFunction>, std::shared_ptr<Program>,
+                            std::shared_ptr<const Replay>>;
 
 enum class Owner : uint8_t { kScope, kCaller, kProcess };
 
@@ -42,6 +49,14 @@ bool KeepHandle(rd_handle handle);
 bool ReleaseHandle(rd_handle handle);
 // Leaves alone a handle that the caller has kept.
 void ReleaseUnlessKept(rd_handle handle);
+
+// Gives a handle its tensor, and returns true, if it is deferred.
+bool Fulfil(rd_handle handle, Tensor tensor);
+// Releases those that are still deferred.
+void ReleaseDeferred(absl::Span<const rd_handle> handles);
+bool AreAllLive(absl::Span<const rd_handle> handles);
+// Makes a tensor's handle stand for another view of the same cell.
+void ReplaceView(rd_handle handle, Tensor view);
 
 absl::Status WrongHandle(rd_handle handle, const Object& found, const Object& wanted);
 

@@ -117,17 +117,19 @@ RD_API rd_code rd_scope_take_error(rd_scope scope, rd_error* error) {
 
 RD_API rd_code rd_keep(rd_scope scope, rd_handle handle) {
   return InScope(scope, [&](Scope&) {
+    Undefer(handle);
     if (handle != 0 && (!IsHandle(handle) || KeepHandle(handle))) return absl::OkStatus();
     return WrongHandle(handle, {}, Tensor());
   });
 }
 
 RD_API int64_t rd_result_count(rd_scope scope) {
-  return ValueInScope<int64_t>(scope, [](Scope& opened) { return std::ssize(opened.results); });
+  return ValueInScope<int64_t, OnTape>(scope,
+                                       [](Scope& opened) { return std::ssize(opened.results); });
 }
 
 RD_API rd_tensor rd_result(rd_scope scope, int64_t index) {
-  return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
+  return ValueInScope<rd_tensor, OnTape>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_ASSIGN_OR_RETURN(const Scope::Result* result, ResultAt(opened, index));
     return result->tensor;
   });

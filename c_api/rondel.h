@@ -46,6 +46,7 @@ typedef rd_handle rd_scope;
 typedef rd_handle rd_tensor;
 typedef rd_handle rd_jit;
 typedef rd_handle rd_program;
+typedef rd_handle rd_replay;
 
 /* A size or an index. Any number from RD_MIN_LITERAL_DIM up stands for itself, and those below are
  * handles of symbolic expressions, so {batch, 50} is a shape. */
@@ -170,8 +171,8 @@ RD_API rd_code rd_scope_take_error(rd_scope scope, rd_error* error);
  * kept during a capture is one of that capture's outputs. */
 RD_API rd_code rd_keep(rd_scope scope, rd_handle handle);
 
-/* The tensors that the scope's last rd_apply, rd_program_call or rd_load_safetensors made. Only the
- * last of these gives them names. */
+/* The tensors that the scope's last rd_apply, rd_program_call, rd_jit_replay or rd_load_safetensors
+ * made. Only the last of these gives them names. */
 RD_API int64_t rd_result_count(rd_scope scope);
 RD_API rd_tensor rd_result(rd_scope scope, int64_t index);
 RD_API const char* rd_result_name(rd_scope scope, int64_t index);
@@ -296,12 +297,63 @@ RD_API rd_code rd_jit_begin(rd_scope scope, rd_jit jit, const rd_tensor* argumen
  * in `results` stay valid, and belong to the scope unless they were kept. */
 RD_API rd_code rd_jit_end(rd_scope scope, const rd_tensor* results, int64_t count);
 
+/* Names the arguments of the call just begun, one a line, for rd_jit_explain and rd_jit_program. */
+RD_API rd_code rd_jit_name_arguments(rd_scope scope, const char* names);
+
+/* Gives the view of an argument for the body to use, in which `axis` has the size of a bound dim
+ * called `name`, so that another size needs no new capture. Call it between the begin and the body,
+ * once for each such axis, on the view that it last gave. The end makes the sizes of the results
+ * and the kept tensors plain numbers again. */
+RD_API rd_tensor rd_jit_dynamic_axis(rd_scope scope, rd_tensor argument, int64_t axis,
+                                     const char* name);
+
+/* Says where in the user's code the next read of a value is, such as "model.py:12", in case it
+ * breaks the graph. Does nothing outside a jitted body. */
+RD_API rd_code rd_jit_locate_read(rd_scope scope, const char* place);
+
 typedef enum rd_jit_stat {
-  RD_JIT_CAPTURES = 0, /* calls that compiled a program */
+  RD_JIT_CAPTURES = 0, /* calls that needed a new program */
   RD_JIT_REPLAYS = 1,  /* calls that found one */
-  RD_JIT_BODY_RUNS = 2
+  RD_JIT_BODY_RUNS = 2,
+  RD_JIT_GRAPH_BREAKS = 3, /* reads of a value in the body */
+  RD_JIT_EVICTIONS = 4     /* programs dropped to stay within max_captures */
 } rd_jit_stat;
 RD_API rd_code rd_jit_get_stat(rd_jit jit, int64_t stat, int64_t* value, rd_error* error);
+
+/* Lines of text: why the function captured again, where it broke the graph, why its body runs. */
+RD_API const char* rd_jit_explain(rd_scope scope, rd_jit jit);
+
+/* The warning, which names what varies, the first time that this is called after a program was
+ * dropped. Otherwise NULL. */
+RD_API const char* rd_jit_take_warning(rd_scope scope, rd_jit jit);
+
+/* The last call as a program, which the caller releases. It takes the tensors that the call read
+ * and that are not weights, and returns the values that it computed, results first. It writes
+ * nothing. */
+RD_API rd_program rd_jit_program(rd_scope scope, rd_jit jit);
+
+/* ---- Skipping the body ----
+ *
+ * For a binding that can prove that the body would do just what it did before: nothing that the
+ * body can reach has changed, but for tensors, and it has no effect but on tensors. */
+
+/* Ends the call as rd_jit_end does. `reached` lists every tensor from outside that the body can
+ * reach, arguments too. Sets `replay` to a handle that the caller releases, or to zero if the call
+ * cannot be repeated, in which case rd_jit_explain says why. */
+RD_API rd_code rd_jit_end_for_replay(rd_scope scope, const rd_tensor* results, int64_t count,
+                                     const rd_tensor* reached, int64_t reached_count,
+                                     rd_replay* replay);
+
+/* Repeats that call on other `reached` tensors, with its writes, into the scope's results. Sets
+ * `replayed` to zero, having changed nothing, if the body has to run instead: the tensors differ in
+ * dtype, shape, device, view or aliasing, a capture is open, or the program was dropped. */
+RD_API rd_code rd_jit_replay(rd_scope scope, rd_jit jit, rd_replay replay, const rd_tensor* reached,
+                             int64_t reached_count, int64_t* replayed);
+
+/* Tells rd_jit_explain why the binding runs the body. An empty reason says that it need not. */
+RD_API rd_code rd_jit_set_body_reason(rd_scope scope, rd_jit jit, const char* reason);
+
+/* ---- Compiling ---- */
 
 typedef struct rd_compile_options {
   size_t size;

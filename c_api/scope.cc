@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "jit/trace/jit.h"
-#include "jit/trace/recording.h"
 
 namespace rondel::c_api {
 
@@ -19,9 +17,13 @@ Scope::~Scope() {
 
 rd_handle Scope::Adopt(Object object) {
   if (keep_all_ && frames_.empty()) return AddHandle(std::move(object), Owner::kCaller);
+  Own(0);
+  return handles_.back() = AddHandle(std::move(object), keep_all_ ? Owner::kCaller : Owner::kScope);
+}
+
+void Scope::Own(rd_handle handle) {
   if (handles_.size() >= next_sweep_) ForgetSettledHandles();
-  rd_handle& handle = handles_.emplace_back();
-  return handle = AddHandle(std::move(object), keep_all_ ? Owner::kCaller : Owner::kScope);
+  handles_.push_back(handle);
 }
 
 // A scope that lives long, and whose handles are released or kept one by one, must not grow.
@@ -47,11 +49,35 @@ const char* Scope::Lend(std::string text) {
   return lent_.c_str();
 }
 
-std::vector<Tensor> Scope::CloseFrame(absl::Span<const rd_handle> spared) {
+absl::Status Scope::CheckInside(Capture capture) const {
+  if (innermost_capture() == capture) return absl::OkStatus();
+  return JitError("the scope's innermost capture is not one of ",
+                  capture == Capture::kJit ? "rd_jit_begin" : "rd_compile_begin");
+}
+
+absl::Status Scope::CheckRoomForCapture() const {
+  // Reads pass through every enclosing capture, one stack frame each.
+  constexpr size_t kMaxDepth = 256;
+  if (frames_.size() < kMaxDepth) return absl::OkStatus();
+  return JitError("captures nest deeper than the limit of ", kMaxDepth);
+}
+
+JitCall& Scope::BeginJit(const std::shared_ptr<JitFunction>& function,
+                         absl::Span<const rd_tensor> handles, absl::Span<const Tensor> arguments) {
+  auto tape =
+      may_use_tapes() ? std::make_unique<TapeWriter>(function, handles, arguments) : nullptr;
+  frames_.reserve(frames_.size() + 1);
+  tracer.Push(std::make_unique<JitCall>(function->jit, tracer.recording(), arguments));
+  OpenFrame(Capture::kJit);
+  tape_writer = std::move(tape);
+  return static_cast<JitCall&>(*tracer.recording());
+}
+
+Scope::Kept Scope::CloseFrame(absl::Span<const rd_handle> spared) {
   const size_t first = frames_.back().first_handle;
   frames_.pop_back();
   const absl::flat_hash_set<rd_handle> to_spare(spared.begin(), spared.end());
-  std::vector<Tensor> kept;
+  Kept kept;
   size_t end = first;
   for (size_t i = first; i < handles_.size(); ++i) {
     const rd_handle handle = handles_[i];
@@ -62,7 +88,8 @@ std::vector<Tensor> Scope::CloseFrame(absl::Span<const rd_handle> spared) {
     ReleaseUnlessKept(handle);
     Entry entry = Look(handle);
     if (auto* tensor = std::get_if<Tensor>(&entry.object)) {
-      kept.push_back(std::move(*tensor));
+      kept.handles.push_back(handle);
+      kept.tensors.push_back(std::move(*tensor));
       handles_[end++] = handle;
     }
   }
@@ -74,11 +101,8 @@ std::vector<Tensor> Scope::CloseFrame(absl::Span<const rd_handle> spared) {
 void Scope::AbortCapture() {
   const Capture capture = innermost_capture();
   CloseFrame({});
-  if (capture == Capture::kJit) {
-    Jit::Abort(tracer);
-  } else {
-    tracer.Pop();
-  }
+  const std::unique_ptr<Recording> recording = tracer.Pop();
+  if (capture == Capture::kJit) static_cast<JitCall&>(*recording).Abort();
 }
 
 }  // namespace rondel::c_api

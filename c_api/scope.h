@@ -8,6 +8,8 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "c_api/handle_table.h"
+#include "c_api/tape_follower.h"
+#include "jit/trace/jit_call.h"
 #include "jit/trace/tracer.h"
 
 namespace rondel::c_api {
@@ -22,6 +24,11 @@ class Scope {
     std::string name;
   };
 
+  struct Kept {
+    std::vector<rd_tensor> handles;
+    std::vector<Tensor> tensors;
+  };
+
   explicit Scope(bool keep_all) : keep_all_(keep_all) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -29,6 +36,8 @@ class Scope {
 
   // Gives a tensor or a bound dim a handle.
   rd_handle Adopt(Object object);
+  // Takes on a handle that exists already.
+  void Own(rd_handle handle);
   // Replaces `results`, and returns the first or zero.
   rd_tensor AdoptResults(std::vector<Tensor> tensors);
   // The text, until the next one.
@@ -37,18 +46,31 @@ class Scope {
   Capture innermost_capture() const {
     return frames_.empty() ? Capture::kNone : frames_.back().capture;
   }
+  absl::Status CheckInside(Capture capture) const;
+  absl::Status CheckRoomForCapture() const;
+  JitCall& BeginJit(const std::shared_ptr<JitFunction>& function,
+                    absl::Span<const rd_tensor> handles, absl::Span<const Tensor> arguments);
   // Notes that the tracer has begun a capture.
   void OpenFrame(Capture capture) { frames_.push_back({capture, handles_.size()}); }
-  // Releases the handles made since then, but for the `spared` and the kept. Returns the kept
-  // tensors.
-  std::vector<Tensor> CloseFrame(absl::Span<const rd_handle> spared);
+  // Releases the handles made since then, but for the `spared` and the kept.
+  Kept CloseFrame(absl::Span<const rd_handle> spared);
   void AbortCapture();
+
+  // A language that counts references releases handles all the time, and has guards instead.
+  bool may_use_tapes() const { return !keep_all_ && frames_.empty(); }
+  // Records the ops that have been put off, if any.
+  absl::Status CatchUp() {
+    return follower.is_active() ? follower.CatchUp(*this) : absl::OkStatus();
+  }
 
   // Turns use from two threads at once into taking turns.
   std::mutex mutex;
   Tracer tracer;
   absl::Status error;
   std::vector<Result> results;
+  TapeFollower follower;
+  // Null unless the open capture is a jitted call that has done nothing but apply ops.
+  std::unique_ptr<TapeWriter> tape_writer;
 
  private:
   struct Frame {

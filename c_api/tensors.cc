@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "c_api/boundary.h"
 #include "c_api/convert.h"
 #include "jit/io/dlpack.h"
@@ -24,15 +25,26 @@ RD_API rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array) {
 }
 
 RD_API rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec) {
-  return InScope(scope, [&](Scope& opened) -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
+  return OnTape(scope, [&](Scope& opened) -> absl::Status {
+    if (std::holds_alternative<Deferred>(Look(tensor).object)) {
+      const Tensor::Layout* layout = opened.follower.LayoutOf(tensor);
+      if (layout != nullptr &&
+          absl::c_all_of(layout->type().shape, std::mem_fn(&Dim::is_constant))) {
+        return SpecTo(opened, layout->type(), layout->device(), spec);
+      }
+      RD_RETURN_IF_ERROR(opened.CatchUp());
+    }
+    RD_ASSIGN_OR_RETURN(const Tensor given, TensorFrom(tensor));
+    // A bound dim gets a handle, which must belong to the capture.
+    if (!absl::c_all_of(given.shape(), std::mem_fn(&Dim::is_constant)))
+      RD_RETURN_IF_ERROR(opened.CatchUp());
     return SpecTo(opened, given.type(), given.device(), spec);
   });
 }
 
 RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
+    RD_ASSIGN_OR_RETURN(const Tensor given, TensorFrom(tensor));
     RD_ASSIGN_OR_RETURN(const BufferRef buffer, opened.tracer.Fetch(given));
     RD_RETURN_IF_ERROR(CheckMemory(data, bytes, buffer->size()));
     if (buffer->size() > 0) std::memcpy(data, buffer->data(), buffer->size());
@@ -50,7 +62,7 @@ RD_API rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor) {
 
 RD_API void* rd_tensor_to_dlpack(rd_scope scope, rd_tensor tensor) {
   return ValueInScope<void*>(scope, [&](Scope& opened) -> absl::StatusOr<void*> {
-    RD_ASSIGN_OR_RETURN(const Tensor given, Get<Tensor>(tensor));
+    RD_ASSIGN_OR_RETURN(const Tensor given, TensorFrom(tensor));
     return ToDLPack(opened.tracer, given);
   });
 }

@@ -12,13 +12,6 @@
 namespace rondel {
 namespace {
 
-std::string ConstantText(DType dtype, uint64_t bits) {
-  if (IsFloat(dtype)) {
-    return absl::StrFormat("%.*g", dtype == DType::kFloat64 ? 17 : 9, DecodeFloat(dtype, bits));
-  }
-  return IsSigned(dtype) ? absl::StrCat(DecodeInteger(dtype, bits)) : absl::StrCat(bits);
-}
-
 std::string TextOf(const Node& node) {
   const Operation& operation = node.operation();
   std::vector<std::string> arguments;
@@ -96,6 +89,13 @@ std::string Graph::ToString() const {
     text += "\n";
   }
   return text;
+}
+
+std::string ConstantText(DType dtype, uint64_t bits) {
+  if (IsFloat(dtype)) {
+    return absl::StrFormat("%.*g", dtype == DType::kFloat64 ? 17 : 9, DecodeFloat(dtype, bits));
+  }
+  return IsSigned(dtype) ? absl::StrCat(DecodeInteger(dtype, bits)) : absl::StrCat(bits);
 }
 
 Operation MapDims(Operation operation, absl::FunctionRef<Dim(const Dim&)> change) {

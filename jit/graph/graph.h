@@ -45,6 +45,8 @@ class Graph {
   std::vector<Value> nodes_;
 };
 
+std::string ConstantText(DType dtype, uint64_t bits);
+
 // The operation with each of its dims passed through `change`.
 Operation MapDims(Operation operation, absl::FunctionRef<Dim(const Dim&)> change);
 

@@ -96,7 +96,7 @@ absl::StatusOr<Tensor> Import(const DLTensor* source) {
 
 // Owns all that the managed tensor points to.
 struct Export {
-  DLManagedTensorVersioned managed = {};
+  DLManagedTensorVersioned managed = {.dl_tensor = {.device = {kDLCPU, 0}}};
   BufferRef buffer;
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;

@@ -108,7 +108,10 @@ class HeaderReader : public nlohmann::json_sax<Json> {
   }
 
   bool start_array(size_t /*size*/) override {
-    return (depth_ == kInEntry || Misplaced()) && Add(Json::array()) && ++depth_ == kInList;
+    if (depth_ != kInEntry) return Misplaced();
+    if (!Add(Json::array())) return false;
+    depth_ = kInList;
+    return true;
   }
 
   bool end_array() override { return --depth_ == kInEntry; }

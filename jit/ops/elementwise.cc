@@ -244,7 +244,7 @@ Result Clip(Context& c, const Tensor& x, const std::optional<Operand>& min,
 
 Result NanToNum(Context& c, const Tensor& x, double nan, std::optional<double> posinf,
                 std::optional<double> neginf) {
-  const Value value = c.Read(x);
+  Value value = c.Read(x);
   if (!IsFloat(x.dtype())) return value;
   const double largest = LimitsOf(x.dtype()).max;
   const auto number = [&](double real) { return build::Number(x.dtype(), real); };

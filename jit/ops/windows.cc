@@ -83,7 +83,7 @@ absl::StatusOr<Slides> PlanPool(Context& c, const Tensor& x, const Ints& kernel_
     return ValueError("the height and the width must not be 0");
   }));
   RD_ASSIGN_OR_RETURN(const Ints window, Expand("kernel_size", kernel_size, 2, 1));
-  RD_ASSIGN_OR_RETURN(const Slides slides,
+  RD_ASSIGN_OR_RETURN(Slides slides,
                       PlanSlides(c, x, {window[0], window[1]}, stride.value_or(window), padding,
                                  dilation, ceil_mode));
   for (const Slide& slide : slides) {

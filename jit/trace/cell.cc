@@ -7,6 +7,7 @@ namespace rondel {
 namespace {
 
 std::atomic<uint64_t> last_id;
+std::atomic<uint64_t> epoch;
 
 struct Shared {
   std::mutex mutex;
@@ -34,10 +35,22 @@ Cell::Cell(Value value, Device device)
 uint64_t Cell::LastId() { return last_id.load(std::memory_order_relaxed); }
 
 Value Cell::Exchange(Value value, const TraceLock& /*lock*/) {
+  AdvanceEpoch();
   value_->marks.keepers -= keepers_;
   value->marks.keepers += keepers_;
   return std::exchange(value_, std::move(value));
 }
+
+uint64_t Cell::Retype(const TensorType& type) {
+  const TraceLock lock;
+  if (value_.type() != type && value_->opcode() == Opcode::kBuffer && !value_->marks.in_flight) {
+    Exchange(Value(type, value_->buffer()), lock);
+  }
+  return value_->serial();
+}
+
+uint64_t Cell::Epoch() { return epoch.load(std::memory_order_acquire); }
+void Cell::AdvanceEpoch() { epoch.fetch_add(1, std::memory_order_release); }
 
 void Cell::AddKeepers(int change) {
   const TraceLock lock;

@@ -41,6 +41,13 @@ class Cell {
   // Returns the value that it held.
   Value Exchange(Value value, const TraceLock& lock);
 
+  // Gives a finished value another type with the same elements. Returns the serial of the cell's
+  // value.
+  uint64_t Retype(const TensorType& type);
+  // Changes whenever any cell does, so that a reader of many can tell cheaply that none has.
+  static uint64_t Epoch();
+  static void AdvanceEpoch();
+
   // Counts the handles that users keep. A read stores the kept values that it computes on its way.
   void AddKeepers(int change);
 

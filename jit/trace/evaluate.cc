@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "jit/pipeline.h"
 #include "jit/trace/pending.h"
+#include "jit/trace/promotion.h"
 #include "runtime/errors.h"
 #include "runtime/signature.h"
 
@@ -50,15 +51,23 @@ class Flight {
   }
 
   Evaluation Run() {
-    Evaluation evaluation = {status_, graph_.has_value()};
-    if (airborne_) evaluation.status = CompileAndRun(evaluation.overwritten);
+    Evaluation evaluation = {status_, graph_.has_value(), std::move(choice_.changed_number)};
+    if (airborne_) evaluation.status = CompileAndRun(evaluation);
     succeeded_ = evaluation.status.ok();
+    if (options_.cache == nullptr) return evaluation;
+    evaluation.program = choice_.program;
+    evaluation.symbols = unbinder_.bindings();
+    for (Leaf& leaf : leaves_) {
+      evaluation.leaves.push_back({leaf.serial, leaf.is_weight, std::move(leaf.buffer)});
+    }
+    for (const Output& output : outputs_) evaluation.outputs.push_back(output.value->serial());
     return evaluation;
   }
 
  private:
   struct Leaf {
     const Node* node;
+    uint64_t serial;
     BufferRef buffer;
     bool is_weight = false;
     // Nothing will be able to see it once the outputs have landed.
@@ -83,16 +92,19 @@ class Flight {
     ChooseOutputs(pending);
     ClassifyLeaves(pending);
 
-    key_ = pending.StructureKey(unbinder_);
+    std::vector<Pending::Number> numbers;
+    std::string key = pending.StructureKey(unbinder_, numbers);
     RD_RETURN_IF_ERROR(unbinder_.status());
-    for (const Leaf& leaf : leaves_) key_.push_back(leaf.is_weight ? 'w' : 'i');
+    for (const Leaf& leaf : leaves_) key.push_back(leaf.is_weight ? 'w' : 'i');
+    AppendToKey(key, std::ssize(outputs_));
     for (const Output& output : outputs_) {
-      AppendToKey(key_, output.index);
-      AppendToKey(key_, output.replaces + 1);
+      AppendToKey(key, output.index);
+      AppendToKey(key, output.replaces + 1);
     }
-    key_ += options_.variant;
-    program_ = cache_.Find(key_);
-    if (program_ == nullptr) graph_.emplace(ToGraph(pending));
+    AppendToKey(key, std::ssize(options_.variant));
+    absl::StrAppend(&key, options_.variant);
+    choice_ = ChooseProgram(cache_, std::move(key), pending, numbers, unbinder_);
+    if (choice_.program == nullptr) graph_.emplace(ToGraph(pending));
 
     for (int i = pending.leaf_count(); i < pending.size(); ++i) {
       pending[i]->marks.computed_before = true;
@@ -136,6 +148,7 @@ class Flight {
                             leaf->buffer().use_count() == 1;
       // After a failed check the nodes stay pending, so they must still have their operands.
       leaves_.push_back({.node = leaf.node(),
+                         .serial = leaf->serial(),
                          .buffer = leaf->buffer(),
                          .expendable = unshared && !visible[i] && (undoable || !has_check)});
     }
@@ -143,11 +156,13 @@ class Flight {
 
   // Pairs the last value of each written cell with the last buffer that it held.
   void ClassifyLeaves(const Pending& pending) {
+    const absl::flat_hash_set<uint64_t> arguments(options_.arguments.begin(),
+                                                  options_.arguments.end());
     absl::flat_hash_map<uint64_t, int> leaf_of_cell;
     for (int i = 0; i < pending.leaf_count(); ++i) {
       const Value& leaf = pending[i];
-      leaves_[i].is_weight = leaf->serial() <= options_.weights_until &&
-                             !absl::c_binary_search(options_.arguments, leaf->serial());
+      leaves_[i].is_weight =
+          leaf->serial() <= options_.weights_until && !arguments.contains(leaf->serial());
       if (leaf->marks.written_cell == 0) continue;
       int& latest = leaf_of_cell.try_emplace(leaf->marks.written_cell, i).first->second;
       if (leaf->serial() > pending[latest]->serial()) latest = i;
@@ -163,7 +178,7 @@ class Flight {
 
   Graph ToGraph(const Pending& pending) {
     const std::vector<Value> clones =
-        pending.Clone([&](const Dim& dim) { return unbinder_.Unbind(dim); });
+        pending.Clone([&](const Dim& dim) { return unbinder_.Unbind(dim); }, choice_.promoted);
     std::vector<Graph::Input> inputs;
     for (size_t i = 0; i < leaves_.size(); ++i) inputs.push_back({clones[i], leaves_[i].is_weight});
     std::vector<Graph::Output> outputs;
@@ -172,13 +187,15 @@ class Flight {
     return {std::move(inputs), std::move(outputs)};
   }
 
-  absl::Status CompileAndRun(std::vector<const Node*>& overwritten) {
+  absl::Status CompileAndRun(Evaluation& evaluation) {
+    std::shared_ptr<CachedProgram>& program = choice_.program;
     if (graph_) {
       RD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, Compile(*graph_, {}));
-      program_ = std::make_shared<CachedProgram>(std::move(runner));
-      cache_.Insert(std::move(key_), program_);
+      program = std::make_shared<CachedProgram>(*std::move(graph_), std::move(runner),
+                                                std::move(choice_.numbers));
+      evaluation.evictions = cache_.Insert(std::move(choice_.key), program);
     }
-    const Runner& runner = program_->runner();
+    const Runner& runner = program->runner();
     std::vector<BufferRef> weights;
     std::vector<void*> inputs;
     for (const Leaf& leaf : leaves_) {
@@ -188,7 +205,7 @@ class Flight {
         inputs.push_back(leaf.buffer->data());
       }
     }
-    RD_ASSIGN_OR_RETURN(const auto prepared, program_->Prepare(std::move(weights)));
+    RD_ASSIGN_OR_RETURN(const auto prepared, program->Prepare(weights));
 
     std::vector<void*> outputs;
     for (int i = 0; i < std::ssize(outputs_); ++i) {
@@ -205,7 +222,7 @@ class Flight {
     const RunResult result = runner.Run({inputs, outputs, unbinder_.bindings(), prepared.get(),
                                          /*keep_memory=*/options_.cache != nullptr});
     for (const int output : result.overwritten) {
-      overwritten.push_back(leaves_[outputs_[output].replaces].node);
+      evaluation.overwritten.push_back(leaves_[outputs_[output].replaces].node);
     }
     return result.status;
   }
@@ -217,8 +234,7 @@ class Flight {
   // The latest first.
   std::vector<Output> outputs_;
   Unbinder unbinder_;
-  std::string key_;
-  std::shared_ptr<CachedProgram> program_;
+  ProgramChoice choice_;
   std::optional<Graph> graph_;
   bool airborne_ = false;
   bool succeeded_ = false;

@@ -26,10 +26,26 @@ struct EvaluateOptions {
 };
 
 struct Evaluation {
+  struct Leaf {
+    uint64_t serial;
+    bool is_weight;
+    BufferRef buffer;
+  };
+
   absl::Status status;
   bool compiled = false;
+  // If that was because a number had changed, which one and how.
+  std::string changed_number = {};
+  // The programs dropped to make room.
+  int evictions = 0;
   // After a failure, those held for undo that have been overwritten.
   std::vector<const Node*> overwritten = {};
+
+  // What ran, if the options named a cache: the program's inputs, and the serials of its outputs.
+  std::shared_ptr<CachedProgram> program = nullptr;
+  std::vector<Binding> symbols = {};
+  std::vector<Leaf> leaves = {};
+  std::vector<uint64_t> outputs = {};
 };
 
 // Turns each root into a buffer, and with them the values on the way that will be needed again.

@@ -1,96 +1,76 @@
 #include "jit/trace/jit.h"
 
-#include <algorithm>
-#include <string>
 #include <utility>
 
-#include "jit/trace/recording.h"
-#include "jit/trace/write_log.h"
-#include "runtime/errors.h"
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
 
 namespace rondel {
+namespace {
 
-// One call. Inside another capture it passes everything on, and so becomes part of that one.
-class Jit::Call final : public Recording {
- public:
-  Call(std::shared_ptr<Jit> jit, Recording* enclosing, absl::Span<const Tensor> arguments)
-      : jit_(std::move(jit)), enclosing_(enclosing) {
-    for (const Tensor& argument : arguments) {
-      arguments_.push_back(argument.cell()->CurrentValue()->serial());
-      devices_.push_back(static_cast<char>(argument.device()));
-    }
-    std::ranges::sort(arguments_);
+// Of each kind, so that a function which runs for months keeps a short account.
+constexpr size_t kMaxLines = 16;
+
+}  // namespace
+
+void Jit::NoteCall(std::shared_ptr<const CallSummary> call, const Evaluation& evaluation) {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const CallSummary> before = std::exchange(last_call_, std::move(call));
+  const int64_t number = ++(evaluation.compiled ? stats_.captures : stats_.replays);
+  if (!evaluation.compiled || before == nullptr) return;
+
+  const std::string reason =
+      evaluation.changed_number.empty()
+          ? DescribeDifference(*before, *last_call_)
+          : absl::StrCat(evaluation.changed_number, ", so it is now a parameter");
+  recaptures_.push_back(absl::StrCat("capture ", number, ": ", reason));
+  if (recaptures_.size() > kMaxLines) recaptures_.pop_front();
+  if (evaluation.evictions > 0 && stats_.evictions.fetch_add(evaluation.evictions) == 0) {
+    warning_ =
+        absl::StrCat("jit: more than max_captures=", options_.max_captures,
+                     " variants, so the oldest will be compiled again. Most recently, ", reason);
   }
-
-  Value Load(const std::shared_ptr<Cell>& cell) override {
-    return enclosing_ != nullptr ? enclosing_->Load(cell) : cell->CurrentValue();
-  }
-
-  absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override {
-    if (enclosing_ != nullptr) return enclosing_->Store(cell, std::move(value));
-    if (cell->id() > last_outer_cell_) {
-      StoreNow(*cell, std::move(value));
-    } else {
-      writes_.Store(cell, std::move(value));
-    }
-    return absl::OkStatus();
-  }
-
-  bool IsGiven(const Value& value) const override {
-    if (enclosing_ != nullptr) return enclosing_->IsGiven(value);
-    const TraceLock lock;
-    return value->serial() <= last_outer_node_ || value->opcode() == Opcode::kBuffer;
-  }
-
-  absl::Status AllowRead() const override {
-    if (!jit_->options_.fullgraph) return absl::OkStatus();
-    return JitError("reading a tensor's value would break the graph, which fullgraph forbids");
-  }
-
-  absl::Status Assert(Assertion assertion) override {
-    if (enclosing_ != nullptr) return enclosing_->Assert(std::move(assertion));
-    return UnboundDimError(assertion.non_negative);
-  }
-
-  absl::Status End(absl::Span<const Tensor> survivors) {
-    if (enclosing_ != nullptr) return absl::OkStatus();
-    std::vector<Value> roots;
-    for (const Tensor& tensor : survivors) roots.push_back(tensor.cell()->CurrentValue());
-    bool compiled = false;
-    const absl::Status status = writes_.Commit(std::move(roots),
-                                               {.cache = &jit_->cache_,
-                                                .weights_until = last_outer_node_,
-                                                .arguments = arguments_,
-                                                .variant = devices_},
-                                               &compiled);
-    ++(compiled ? jit_->stats_.captures : jit_->stats_.replays);
-    return status;
-  }
-
-  // Plain code would have made each write, or refused it, by now.
-  void Abort() {
-    if (writes_.MayFail()) writes_.Commit({}, {}).IgnoreError();
-  }
-
- private:
-  const std::shared_ptr<Jit> jit_;
-  Recording* const enclosing_;
-  const uint64_t last_outer_node_ = Node::LastSerial();
-  const uint64_t last_outer_cell_ = Cell::LastId();
-  std::vector<uint64_t> arguments_;
-  std::string devices_;  // One byte for each argument.
-  WriteLog writes_;
-};
-
-void Jit::Begin(Tracer& tracer, absl::Span<const Tensor> arguments) {
-  ++stats_.body_runs;
-  tracer.Push(std::make_unique<Call>(shared_from_this(), tracer.recording(), arguments));
 }
 
-absl::Status Jit::End(Tracer& tracer, absl::Span<const Tensor> survivors) {
-  return static_cast<Call&>(*tracer.Pop()).End(survivors);
+void Jit::NoteReplay(const std::shared_ptr<const CallSummary>& call) {
+  ++stats_.replays;
+  const std::lock_guard lock(mutex_);
+  if (last_call_ != call) last_call_ = call;
 }
 
-void Jit::Abort(Tracer& tracer) { static_cast<Call&>(*tracer.Pop()).Abort(); }
+void Jit::NoteBreak(std::string description) {
+  ++stats_.graph_breaks;
+  const std::lock_guard lock(mutex_);
+  if (breaks_.size() < kMaxLines && !absl::c_linear_search(breaks_, description)) {
+    breaks_.push_back(std::move(description));
+  }
+}
+
+void Jit::SetBodyReason(std::string reason) {
+  const std::lock_guard lock(mutex_);
+  body_reason_ = std::move(reason);
+}
+
+std::string Jit::Explain() {
+  const std::lock_guard lock(mutex_);
+  std::string text =
+      absl::StrCat("captures: ", stats_.captures.load(), ", replays: ", stats_.replays.load(),
+                   ", body runs: ", stats_.body_runs.load(), "\n");
+  for (const std::string& line : recaptures_) absl::StrAppend(&text, line, "\n");
+  for (const std::string& line : breaks_) absl::StrAppend(&text, "graph break: ", line, "\n");
+  if (!body_reason_.empty())
+    absl::StrAppend(&text, "the body runs on each call: ", body_reason_, "\n");
+  return text;
+}
+
+std::optional<std::string> Jit::TakeWarning() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(warning_, std::nullopt);
+}
+
+std::shared_ptr<const CallSummary> Jit::LastCall() {
+  const std::lock_guard lock(mutex_);
+  return last_call_;
+}
 
 }  // namespace rondel

@@ -29,6 +29,12 @@ void AppendDims(std::string& key, absl::Span<const Dim> dims, Unbinder& unbinder
   }
 }
 
+Value FromBits(const Dim& bits, const TensorType& type) {
+  const DType carrier = IsFloat(type.dtype) ? UnsignedOfSize(SizeOf(type.dtype)) : type.dtype;
+  const Value scalar = build::Bitcast(build::Cast(build::DimValue(bits), carrier), type.dtype);
+  return build::Broadcast(scalar, type.shape);
+}
+
 }  // namespace
 
 void AppendToKey(std::string& key, int64_t number) {
@@ -46,16 +52,18 @@ Dim Unbinder::Unbind(const Dim& dim) {
     }
     const auto [entry, is_new] =
         unbound_.try_emplace(Dim::BoundSymbol(symbol, *symbol.bound_value));
-    if (is_new) {
-      // One name may be bound to several values in a graph.
-      entry->second = Dim::Symbol(absl::StrCat(symbol.name, "#", bindings_.size()),
-                                  symbol.bounds.min, symbol.bounds.max);
-      bindings_.push_back({entry->second.terms()[0].factors[0], *symbol.bound_value});
-    }
+    if (is_new) entry->second = AddSymbol(symbol.name, symbol.bounds, *symbol.bound_value);
     return entry->second;
   });
   unbound_.try_emplace(dim, result);
   return result;
+}
+
+Dim Unbinder::AddSymbol(absl::string_view name, Interval bounds, int64_t value) {
+  // One name may be bound to several values in a graph.
+  Dim symbol = Dim::Symbol(absl::StrCat(name, "#", bindings_.size()), bounds.min, bounds.max);
+  bindings_.push_back({symbol.terms()[0].factors[0], value});
+  return symbol;
 }
 
 Pending::Pending(absl::Span<const Value> roots) {
@@ -91,7 +99,7 @@ Pending::Pending(absl::Span<const Value> roots) {
   for (int i = 0; i < size(); ++i) index_[(*this)[i].node()] = i;
 }
 
-std::string Pending::StructureKey(Unbinder& unbinder) const {
+std::string Pending::StructureKey(Unbinder& unbinder, std::vector<Number>& numbers) const {
   std::string key;
   AppendToKey(key, leaf_count_);
   AppendToKey(key, size());
@@ -102,9 +110,18 @@ std::string Pending::StructureKey(Unbinder& unbinder) const {
     if (i < leaf_count_) continue;
     AppendToKey(key, static_cast<int>(operation.opcode));
     AppendToKey(key, static_cast<int>(operation.scalar_op));
+    if (operation.opcode == Opcode::kConstant) {
+      numbers.push_back({i, 0, operation.ints[0]});
+      continue;
+    }
     AppendToKey(key, std::ssize(operation.ints));
     for (const int64_t number : operation.ints) AppendToKey(key, number);
-    AppendDims(key, operation.dims, unbinder);
+    for (int axis = 0; axis < std::ssize(operation.dims); ++axis) {
+      const Dim& dim = operation.dims[axis];
+      const bool is_number = operation.opcode == Opcode::kSlice && dim.is_constant();
+      if (is_number) numbers.push_back({i, axis, dim.constant()});
+      AppendDims(key, {&dim, is_number ? 0U : 1U}, unbinder);
+    }
     AppendText(key, operation.text);
     AppendToKey(key, std::ssize((*this)[i]->operands()));
     for (const Value& operand : (*this)[i]->operands()) AppendToKey(key, IndexOf(operand));
@@ -116,16 +133,25 @@ std::string Pending::StructureKey(Unbinder& unbinder) const {
   return key;
 }
 
-std::vector<Value> Pending::Clone(absl::FunctionRef<Dim(const Dim&)> change) const {
+std::vector<Value> Pending::Clone(absl::FunctionRef<Dim(const Dim&)> change,
+                                  absl::Span<const Promoted> promoted) const {
   std::vector<Value> clones;
   std::vector<Value> operands;
   for (int i = 0; i < size(); ++i) {
     const Value& value = (*this)[i];
     operands.clear();
     for (const Value& operand : value->operands()) operands.push_back(clones[IndexOf(operand)]);
-    const Operation operation =
-        i < leaf_count_ ? Operation{Opcode::kParameter, value.type()} : value->operation();
-    clones.emplace_back(MapDims(operation, change), operands);
+    Operation operation = MapDims(
+        i < leaf_count_ ? Operation{Opcode::kParameter, value.type()} : value->operation(), change);
+    Value replacement;
+    for (; !promoted.empty() && promoted.front().number.entry == i; promoted.remove_prefix(1)) {
+      if (operation.opcode == Opcode::kConstant) {
+        replacement = FromBits(promoted.front().symbol, operation.type);
+      } else {
+        operation.dims[promoted.front().number.axis] = promoted.front().symbol;
+      }
+    }
+    clones.push_back(replacement ? replacement : Value(std::move(operation), operands));
   }
   return clones;
 }

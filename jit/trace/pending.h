@@ -16,6 +16,9 @@ class Unbinder {
  public:
   Dim Unbind(const Dim& dim);
 
+  // A new symbol, which has this value in the current call.
+  Dim AddSymbol(absl::string_view name, Interval bounds, int64_t value);
+
   const std::vector<Binding>& bindings() const { return bindings_; }
   // An error if it has met a symbol with no value.
   const absl::Status& status() const { return status_; }
@@ -36,6 +39,18 @@ class Pending {
     bool is_root = false;
   };
 
+  struct Number {
+    int entry;
+    // Of a slice.
+    int axis;
+    int64_t value;
+  };
+
+  struct Promoted {
+    Number number;
+    Dim symbol;
+  };
+
   // Gathers what the roots depend on, down to buffers and parameters.
   explicit Pending(absl::Span<const Value> roots);
 
@@ -46,11 +61,15 @@ class Pending {
   const Value& operator[](int index) const { return *entries_[index].value; }
   int IndexOf(const Value& value) const { return index_.at(value.node()); }
 
-  // Bytes that are equal for two sets of entries exactly when they compute the same function.
-  std::string StructureKey(Unbinder& unbinder) const;
+  // Bytes that are equal for two sets of entries exactly when they compute the same function of
+  // their leaves and their `numbers`: the constants and the offsets of slices, which are appended
+  // there.
+  std::string StructureKey(Unbinder& unbinder, std::vector<Number>& numbers) const;
 
-  // Copies the entries, with a parameter for each leaf and each dim passed through `change`.
-  std::vector<Value> Clone(absl::FunctionRef<Dim(const Dim&)> change) const;
+  // Copies the entries, with a parameter for each leaf and each dim passed through `change`. The
+  // promoted numbers, in their order, give way to their symbols.
+  std::vector<Value> Clone(absl::FunctionRef<Dim(const Dim&)> change,
+                           absl::Span<const Promoted> promoted = {}) const;
 
  private:
   std::vector<Entry> entries_;

@@ -4,27 +4,16 @@
 
 #include "absl/container/inlined_vector.h"
 #include "jit/trace/evaluate.h"
+#include "jit/trace/state_turn.h"
 #include "jit/trace/write_log.h"
 #include "runtime/errors.h"
 
 namespace rondel {
 
-// One call's hold on the captured tensors. While it lasts, each state cell has a value in flight.
+// One call's hold on the captured tensors.
 class Program::Turn {
  public:
   explicit Turn(Program& program) : program_(program), captured_(program.definition_.captured) {}
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-
-  ~Turn() {
-    if (state_.empty()) return;
-    const TraceLock lock;
-    for (State& state : state_) {
-      if (succeeded_) state.next->Finish(std::move(state.after));
-      state.next->marks.in_flight = false;
-    }
-    TraceLock::AnnounceLanding();
-  }
 
   absl::Status Take() {
     std::vector<BufferRef> weights;
@@ -44,41 +33,33 @@ class Program::Turn {
     if (state_.empty()) return runner.Run({arguments, results, symbols, prepared_.get()}).status;
     absl::InlinedVector<void*, 32> inputs(arguments.begin(), arguments.end());
     absl::InlinedVector<void*, 32> outputs(results.begin(), results.end());
-    for (State& state : state_) {
-      const BufferRef& before = state.next->buffer();
-      if (state.unshared && runner.WritesInPlace(static_cast<int>(outputs.size()))) {
-        state.after = before;
+    for (StateTurn::State& state : state_.states()) {
+      if (state.is_unshared && runner.WritesInPlace(static_cast<int>(outputs.size()))) {
+        state.after = state.before();
         state.after->MarkOverwritten();
       } else {
-        RD_ASSIGN_OR_RETURN(state.after, Buffer::Allocate(before->size()));
+        RD_ASSIGN_OR_RETURN(state.after, Buffer::Allocate(state.before()->size()));
       }
-      inputs.push_back(before->data());
+      inputs.push_back(state.before()->data());
       outputs.push_back(state.after->data());
     }
     RunResult result = runner.Run({inputs, outputs, symbols, prepared_.get()});
     for (const int output : result.overwritten) {
-      result.status = NoteOverwritten(result.status, state_[output - results.size()].next.type());
+      const Value& state = state_.states()[output - results.size()].next;
+      result.status = NoteOverwritten(result.status, state.type());
     }
-    succeeded_ = result.status.ok();
+    if (result.status.ok()) state_.Succeed();
     return result.status;
   }
 
  private:
-  struct State {
-    // The cell's new value, which has the old buffer until the call succeeds.
-    Value next;
-    bool unshared;
-    BufferRef after = nullptr;
-  };
-
   // Takes all the cells at once, or lists the values that must be evaluated or awaited first.
   // Leaves `prepared_` null, and lists the weights, if they have changed.
   bool TryTake(std::vector<Value>& unready, std::vector<BufferRef>& weights) {
     const TraceLock lock;
     for (const auto* cells : {&captured_.state, &captured_.weights}) {
       for (const std::shared_ptr<Cell>& cell : *cells) {
-        const Value& value = cell->value(lock);
-        if (value->opcode() != Opcode::kBuffer || value->marks.in_flight) unready.push_back(value);
+        if (!IsReady(*cell, lock)) unready.push_back(cell->value(lock));
       }
     }
     if (!unready.empty()) return false;
@@ -90,21 +71,14 @@ class Program::Turn {
     if (prepared_ == nullptr) {
       for (const auto& cell : captured_.weights) weights.push_back(cell->value(lock)->buffer());
     }
-    for (const std::shared_ptr<Cell>& cell : captured_.state) {
-      const Value& old = cell->value(lock);
-      const bool unshared = old.use_count() == 1 && old->buffer().use_count() == 1;
-      state_.push_back({Value(cell->type(), old->buffer()), unshared});
-      state_.back().next->marks.in_flight = true;
-      cell->Exchange(state_.back().next, lock);
-    }
+    for (const auto& cell : captured_.state) state_.Take(*cell, cell->value(lock).type(), lock);
     return true;
   }
 
   Program& program_;
   const Captured& captured_;
   std::shared_ptr<const Prepared> prepared_;
-  std::vector<State> state_;
-  bool succeeded_ = false;
+  StateTurn state_;
 };
 
 Program::Program(Definition definition, std::unique_ptr<Runner> runner, CompileOptions options)

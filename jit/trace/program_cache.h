@@ -3,26 +3,40 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "jit/graph/graph.h"
 #include "runtime/runner.h"
 
 namespace rondel {
 
-// A compiled graph, with the weights that it last ran on.
+// A compiled graph, with the weights that it has lately run on.
 class CachedProgram {
  public:
-  explicit CachedProgram(std::unique_ptr<Runner> runner) : runner_(std::move(runner)) {}
+  // The numbers that its code holds, in the order of Pending::StructureKey. The others are symbols.
+  using Numbers = std::vector<std::optional<int64_t>>;
 
+  CachedProgram(Graph graph, std::unique_ptr<Runner> runner, Numbers numbers)
+      : graph_(std::move(graph)), runner_(std::move(runner)), numbers_(std::move(numbers)) {}
+
+  const Graph& graph() const { return graph_; }
   const Runner& runner() const { return *runner_; }
-  // Prepares again only if some weight has changed.
-  absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(std::vector<BufferRef> weights);
+  const Numbers& numbers() const { return numbers_; }
+
+  // Prepares only weights that it has not seen lately.
+  absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(absl::Span<const BufferRef> weights);
+  // Null if it has never run.
+  std::shared_ptr<const Prepared> Latest();
 
  private:
-  std::unique_ptr<Runner> runner_;
+  const Graph graph_;
+  const std::unique_ptr<Runner> runner_;
+  const Numbers numbers_;
   std::mutex mutex_;
-  std::shared_ptr<const Prepared> prepared_;
+  std::vector<std::shared_ptr<const Prepared>> latest_first_;
 };
 
 // Programs by the structure of their graphs. The least recently used go first. Thread-safe.
@@ -31,7 +45,8 @@ class ProgramCache {
   explicit ProgramCache(int64_t capacity) : capacity_(capacity) {}
 
   std::shared_ptr<CachedProgram> Find(const std::string& key);
-  void Insert(std::string key, std::shared_ptr<CachedProgram> program);
+  // Replaces a program with the same key. Returns how many others it dropped.
+  int Insert(std::string key, std::shared_ptr<CachedProgram> program);
 
  private:
   // A key grows with its graph, and so does the program, so this bounds the memory of both.

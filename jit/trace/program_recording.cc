@@ -80,7 +80,7 @@ bool ProgramRecording::IsGiven(const Value& value) const {
   return value->opcode() == Opcode::kParameter || value->opcode() == Opcode::kBuffer;
 }
 
-absl::Status ProgramRecording::AllowRead() const {
+absl::Status ProgramRecording::AllowRead(const TensorType& /*type*/, absl::string_view /*place*/) {
   return JitError(
       "cannot read a tensor's value under compile, where the body runs only once; "
       "jit allows it, as a graph break");

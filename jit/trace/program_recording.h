@@ -26,7 +26,8 @@ class ProgramRecording final : public Recording {
   Value Load(const std::shared_ptr<Cell>& cell) override;
   absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override;
   bool IsGiven(const Value& value) const override;
-  absl::Status AllowRead() const override;
+  absl::Status AllowRead(const TensorType& type, absl::string_view place) override;
+  absl::Status Compute(const Value& value) override { return AllowRead(value.type(), ""); }
   absl::Status Assert(Assertion assertion) override;
 
  private:

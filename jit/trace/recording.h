@@ -18,8 +18,10 @@ class Recording {
   virtual absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) = 0;
   // Whether the capture has the value from outside, rather than computing it.
   virtual bool IsGiven(const Value& value) const = 0;
-  // Whether the body may read values, which breaks the graph.
-  virtual absl::Status AllowRead() const = 0;
+  // Whether the body may read a value of this type, which breaks the graph.
+  virtual absl::Status AllowRead(const TensorType& type, absl::string_view place) = 0;
+  // Computes a value that every enclosing capture has allowed the body to read.
+  virtual absl::Status Compute(const Value& value) = 0;
   // Has each call check what tracing could not.
   virtual absl::Status Assert(Assertion assertion) = 0;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "jit/graph/node.h"
 #include "runtime/device.h"
 
@@ -35,13 +37,50 @@ class Tensor {
   bool is_broadcast() const;
   // It has the cell's elements in the cell's order.
   bool is_reshape_of_cell() const;
-  // What this tensor shows of a value that has the cell's shape.
+  // The type that its views start from. It has the elements of the cell's type, and differs from it
+  // only where a size has been made symbolic, or plain again.
+  const TensorType& base_type() const;
+  // What this tensor shows of a value that the cell could hold.
   Value ViewOf(const Value& whole) const;
+
+  // The same view, in which an axis has a bound dim for its size. So do the axes that it comes
+  // from. The axis that a slice is cut from has a symbol of its own, with a suffix to its name.
+  static constexpr char kWholeSuffix[] = "_whole";
+  Tensor WithSymbolicAxis(int axis, const Dim& size) const;
+  Tensor WithDims(absl::FunctionRef<Dim(const Dim&)> change) const;
+
+  // All of a tensor but its cell, which it does not keep alive.
+  class Layout;
 
  private:
   struct Step;
 
+  // First to last.
+  std::vector<Operation> Views() const;
+  Tensor Rebuilt(TensorType base, std::vector<Operation> views) const;
+
   std::shared_ptr<Cell> cell_;
+  // Null for the cell's type.
+  std::shared_ptr<const TensorType> base_;
+  std::shared_ptr<Step> last_step_;
+};
+
+class Tensor::Layout {
+ public:
+  explicit Layout(const Tensor& tensor);
+
+  const TensorType& type() const;
+  const TensorType& base_type() const { return base_; }
+  Device device() const { return device_; }
+  bool is_view() const { return last_step_ != nullptr; }
+
+  bool Fits(const Tensor& tensor) const;
+  bool HasViewsOf(const Layout& other) const;
+  Tensor On(std::shared_ptr<Cell> cell) const;
+
+ private:
+  TensorType base_;
+  Device device_;
   std::shared_ptr<Step> last_step_;
 };
 

@@ -38,7 +38,8 @@ absl::Status CheckWritable(const Tensor& destination) {
 
 }  // namespace
 
-Tracer::Tracer() = default;
+// The generator must be older than any capture, or that would take it for its own.
+Tracer::Tracer() { TheGenerator(); }
 Tracer::~Tracer() = default;
 
 Value Tracer::Load(const std::shared_ptr<Cell>& cell) {
@@ -57,7 +58,7 @@ absl::Status Tracer::Store(const std::shared_ptr<Cell>& cell, Value value) {
   Evaluate({cell->CurrentValue()}).IgnoreError();
   WriteLog log;
   log.Store(cell, std::move(value));
-  return log.Commit({}, {});
+  return log.Commit({}, {}).status;
 }
 
 Value Tracer::Read(const Tensor& tensor) { return tensor.ViewOf(Load(tensor.cell())); }
@@ -65,22 +66,26 @@ Value Tracer::Read(const Tensor& tensor) { return tensor.ViewOf(Load(tensor.cell
 absl::Status Tracer::Write(const Tensor& destination, const Value& value) {
   RD_RETURN_IF_ERROR(CheckWritable(destination));
   const std::shared_ptr<Cell>& cell = destination.cell();
+  const Shape& base = destination.base_type().shape;
   if (destination.is_reshape_of_cell()) {
-    return Store(cell,
-                 build::Reshape(build::Broadcast(value, destination.shape()), cell->type().shape));
+    return Store(cell, build::Reshape(build::Broadcast(value, destination.shape()), base));
   }
-  Value written = build::Scatter(Load(cell), Positions(destination), value, /*unique=*/true);
+  // The old value must not be held across the store, which may want to overwrite it.
+  Value written = build::Scatter(build::Reshape(Load(cell), base), Positions(destination), value,
+                                 /*unique=*/true);
   return Store(cell, std::move(written));
 }
 
 Value Tracer::Positions(const Tensor& tensor) {
-  return tensor.ViewOf(build::Iota(tensor.cell()->type().shape));
+  return tensor.ViewOf(build::Iota(tensor.base_type().shape));
 }
 
 absl::Status Tracer::WriteAt(const Tensor& destination, const Value& positions,
                              const Value& values) {
   RD_RETURN_IF_ERROR(CheckWritable(destination));
-  Value written = build::Scatter(Load(destination.cell()), positions, values, /*unique=*/false);
+  Value written =
+      build::Scatter(build::Reshape(Load(destination.cell()), destination.base_type().shape),
+                     positions, values, /*unique=*/false);
   return Store(destination.cell(), std::move(written));
 }
 
@@ -92,9 +97,11 @@ absl::Status Tracer::Realize(const Tensor& tensor) {
 }
 
 absl::StatusOr<BufferRef> Tracer::Fetch(const Tensor& tensor) {
-  for (const auto& recording : recordings_) RD_RETURN_IF_ERROR(recording->AllowRead());
+  const std::string place = std::exchange(place_of_read_, {});
+  for (const auto& recording : recordings_)
+    RD_RETURN_IF_ERROR(recording->AllowRead(tensor.type(), place));
   const Value value = tensor.is_reshape_of_cell() ? Load(tensor.cell()) : Read(tensor);
-  RD_RETURN_IF_ERROR(Evaluate({value}));
+  RD_RETURN_IF_ERROR(recordings_.empty() ? Evaluate({value}) : recordings_.front()->Compute(value));
   return value->buffer();
 }
 
@@ -135,6 +142,10 @@ void Tracer::Seed(uint64_t seed) {
   const std::lock_guard lock(generator.mutex);
   Write(generator.seed, Word(seed)).IgnoreError();
   Write(generator.draws, Word(0)).IgnoreError();
+}
+
+bool Tracer::IsGenerator(const Cell& cell) {
+  return &cell == TheGenerator().seed.cell().get() || &cell == TheGenerator().draws.cell().get();
 }
 
 void Tracer::Push(std::unique_ptr<Recording> recording) {

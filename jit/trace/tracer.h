@@ -37,6 +37,9 @@ class Tracer {
   // jitted body this is a graph break, and under compile an error.
   absl::StatusOr<BufferRef> Fetch(const Tensor& tensor);
 
+  // Where in the user's code the next Fetch is.
+  void LocateRead(std::string place) { place_of_read_ = std::move(place); }
+
   // The number that a dim stands for in this call. An error if it holds an unbound symbol.
   static absl::StatusOr<int64_t> ValueOf(const Dim& dim);
 
@@ -49,10 +52,10 @@ class Tracer {
   // A uint64 scalar for kThreefry that depends on the seed and the number of draws so far.
   Value NextRandomKey();
   void Seed(uint64_t seed);
+  static bool IsGenerator(const Cell& cell);
 
   // Captures nest. The innermost one, or null in plain code.
   Recording* recording() const { return recordings_.empty() ? nullptr : recordings_.back().get(); }
-  int depth() const { return static_cast<int>(recordings_.size()); }
   void Push(std::unique_ptr<Recording> recording);
   std::unique_ptr<Recording> Pop();
 
@@ -61,6 +64,7 @@ class Tracer {
   absl::Status Store(const std::shared_ptr<Cell>& cell, Value value);
 
   std::vector<std::unique_ptr<Recording>> recordings_;
+  std::string place_of_read_;
 };
 
 }  // namespace rondel

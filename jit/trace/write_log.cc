@@ -23,7 +23,7 @@ bool WriteLog::MayFail() const {
                         [](const Write& write) { return write.cell->CurrentValue()->may_fail(); });
 }
 
-absl::Status WriteLog::Commit(std::vector<Value> roots, EvaluateOptions options, bool* compiled) {
+Evaluation WriteLog::Commit(std::vector<Value> roots, EvaluateOptions options) {
   std::vector<const Node*> held;
   for (const Write& write : writes_) {
     roots.push_back(write.cell->CurrentValue());
@@ -32,8 +32,8 @@ absl::Status WriteLog::Commit(std::vector<Value> roots, EvaluateOptions options,
   options.held_for_undo = held;
   Evaluation evaluation = {EvaluateOlderThan(options.weights_until, roots)};
   if (evaluation.status.ok()) evaluation = Evaluate(roots, options);
-  if (compiled != nullptr) *compiled = evaluation.compiled;
-  return evaluation.status.ok() ? evaluation.status : Undo(evaluation);
+  if (!evaluation.status.ok()) evaluation.status = Undo(evaluation);
+  return evaluation;
 }
 
 absl::Status WriteLog::Undo(const Evaluation& failure) {

@@ -18,8 +18,8 @@ class WriteLog {
   // Whether some write has yet to pass a check.
   bool MayFail() const;
 
-  // Evaluates `roots` and the written cells. `compiled` tells whether that took a new program.
-  absl::Status Commit(std::vector<Value> roots, EvaluateOptions options, bool* compiled = nullptr);
+  // Evaluates `roots` and the written cells.
+  Evaluation Commit(std::vector<Value> roots, EvaluateOptions options);
 
  private:
   struct Write {

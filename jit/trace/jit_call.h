@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "jit/trace/jit.h"
+#include "jit/trace/recording.h"
+#include "jit/trace/replay.h"
+#include "jit/trace/write_log.h"
+
+namespace rondel {
+
+// One run of a jitted body. It records on the real arguments, as plain code would, and the
+// recording then selects a program. Inside another capture it passes everything on, and so becomes
+// part of it.
+class JitCall final : public Recording {
+ public:
+  JitCall(std::shared_ptr<Jit> jit, Recording* enclosing, absl::Span<const Tensor> arguments);
+
+  Jit& jit() const { return *jit_; }
+  void NameArguments(std::string names) { summary_->names = std::move(names); }
+  absl::StatusOr<Tensor> MakeAxisDynamic(const Tensor& argument, int64_t axis,
+                                         const std::string& name);
+  bool has_dynamic_axes() const { return !dynamic_names_.empty(); }
+  // After the end, the tensor with numbers in place of the dynamic axes.
+  Tensor WithoutDynamicAxes(const Tensor& tensor) const;
+
+  // Makes the body see an earlier value of a cell, or its current one again if `value` is null.
+  void Pin(const Cell& cell, Value value);
+
+  // Computes the body's writes and the tensors that outlive it.
+  absl::Status End(absl::Span<const Tensor> results, absl::Span<const Tensor> kept);
+  void Abort();
+  // After a successful end. The error says why the call cannot be repeated without its body.
+  absl::StatusOr<std::shared_ptr<const Replay>> MakeReplay(absl::Span<const Tensor> reached,
+                                                           absl::Span<const Tensor> results) const;
+
+  Value Load(const std::shared_ptr<Cell>& cell) override;
+  absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override;
+  bool IsGiven(const Value& value) const override;
+  absl::Status AllowRead(const TensorType& type, absl::string_view place) override;
+  absl::Status Compute(const Value& value) override;
+  absl::Status Assert(Assertion assertion) override;
+
+ private:
+  bool IsOuter(const Cell& cell) const { return cell.id() <= last_outer_cell_; }
+  EvaluateOptions OptionsFor(ProgramCache& cache);
+  void Summarize(absl::Span<const Tensor> results);
+
+  const std::shared_ptr<Jit> jit_;
+  Recording* const enclosing_;
+  const uint64_t last_outer_node_ = Node::LastSerial();
+  const uint64_t last_outer_cell_ = Cell::LastId();
+  const std::vector<Tensor> arguments_;
+  std::vector<uint64_t> argument_serials_;
+  std::string devices_;  // One byte for each argument.
+  std::vector<std::string> dynamic_names_;
+  absl::flat_hash_map<const Cell*, Value> pinned_;
+  WriteLog writes_;
+
+  const std::shared_ptr<CallSummary> summary_ = std::make_shared<CallSummary>();
+  Replay::Touches touches_;
+  Evaluation evaluation_;
+  // Why it cannot be repeated, if that is known already.
+  const char* obstacle_ = nullptr;
+};
+
+}  // namespace rondel

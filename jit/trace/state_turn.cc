@@ -1,0 +1,30 @@
+#include "jit/trace/state_turn.h"
+
+#include <utility>
+
+namespace rondel {
+
+bool IsReady(const Cell& cell, const TraceLock& lock) {
+  const Value& value = cell.value(lock);
+  return value->opcode() == Opcode::kBuffer && !value->marks.in_flight;
+}
+
+StateTurn::~StateTurn() {
+  if (states_.empty()) return;
+  const TraceLock lock;
+  for (State& state : states_) {
+    if (succeeded_) state.next->Finish(std::move(state.after));
+    state.next->marks.in_flight = false;
+  }
+  TraceLock::AnnounceLanding();
+}
+
+void StateTurn::Take(Cell& cell, const TensorType& type, const TraceLock& lock) {
+  const Value& old = cell.value(lock);
+  const bool is_unshared = old.use_count() == 1 && old->buffer().use_count() == 1;
+  states_.push_back({Value(type, old->buffer()), is_unshared});
+  states_.back().next->marks.in_flight = true;
+  cell.Exchange(states_.back().next, lock);
+}
+
+}  // namespace rondel
