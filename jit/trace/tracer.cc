@@ -31,6 +31,9 @@ Generator& TheGenerator() {
   return *generator;
 }
 
+// It must be older than any capture, which would otherwise take its tensors for the body's own.
+[[maybe_unused]] const Generator& made_at_load = TheGenerator();
+
 absl::Status CheckWritable(const Tensor& destination) {
   if (!destination.is_broadcast()) return absl::OkStatus();
   return ValueError("cannot write through a broadcast view, whose elements share memory");
@@ -38,8 +41,7 @@ absl::Status CheckWritable(const Tensor& destination) {
 
 }  // namespace
 
-// The generator must be older than any capture, or that would take it for its own.
-Tracer::Tracer() { TheGenerator(); }
+Tracer::Tracer() = default;
 Tracer::~Tracer() = default;
 
 Value Tracer::Load(const std::shared_ptr<Cell>& cell) {
