@@ -63,9 +63,14 @@ def _compare(name: str, workload: Workload, folder: Path, options: argparse.Name
     job = Job(workload, folder, workload.prepare(folder), options.threads)
     inputs = list(job.inputs.values())
     expected = load_engine("pytorch", job)(*inputs)
+    loaders = {}
     for engine in options.engines:
-        import_engine(engine).prepare(job)
-    loaders = {engine: functools.partial(load_engine, engine, job) for engine in options.engines}
+        try:
+            import_engine(engine).prepare(job)
+        except NotImplementedError as reason:
+            print(f"SKIPPED: {engine} has no time on {name}, as {reason}", flush=True)
+        else:
+            loaders[engine] = functools.partial(load_engine, engine, job)
     measurements, failures = measure(
         loaders, inputs, expected, options.rounds, options.round_seconds
     )

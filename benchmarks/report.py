@@ -24,14 +24,14 @@ def header() -> str:
 
 
 def rows(workload: str, flops: int, measurements: Mapping[str, Measurement]) -> list[str]:
-    ours = measurements.get("rondel")
+    ours = measurements.get("rondel", measurements.get("rondel_jit"))
     return [
         _line(
             workload,
             engine,
             _duration(measurement.seconds),
             "" if ours is None or ours is measurement else _ratio(measurement, ours),
-            f"{flops / measurement.seconds / 1e9:.0f}",
+            f"{flops / measurement.seconds / 1e9:.0f}" if flops else "",
             _duration(measurement.cold_start_seconds),
             _duration(measurement.warm_start_seconds),
             f"{measurement.peak_bytes / 1e6:.0f} MB",

@@ -45,6 +45,10 @@ class Workload(abc.ABC):
     def in_torch(self, folder: Path) -> "torch.nn.Module":
         """The model that every engine is checked against."""
 
+    def in_jax(self, folder: Path) -> Callable[..., Any]:
+        """The model as a function for `jax.jit`."""
+        raise NotImplementedError("it is not written in JAX")
+
     def for_export(self, folder: Path) -> "torch.nn.Module":
         """The same model, in the form that peers which import it optimise best."""
         return self.in_torch(folder)

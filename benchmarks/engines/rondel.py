@@ -15,11 +15,15 @@ def prepare(job: Job) -> None:
     """Nothing is done ahead: tracing and compiling count towards the first result."""
 
 
-def load(job: Job) -> Run:
+def configure(job: Job, cache_name: str) -> None:
     # The job's first process finds this cache empty, and its second finds it warm.
-    os.environ["RONDEL_CACHE_DIR"] = str(job.folder / "rondel-programs")
+    os.environ["RONDEL_CACHE_DIR"] = str(job.folder / cache_name)
     os.environ.pop("RONDEL_CACHE_MB", None)
     rd.set_threads(job.threads)
+
+
+def load(job: Job) -> Run:
+    configure(job, "rondel-programs")
     function, specs = job.workload.in_rondel(job.folder)
     program = rd.compile(function, *specs)
     sizes = {

@@ -4,6 +4,8 @@ channels:
   - nodefaults
 dependencies:
   - huggingface_hub=1.32.0
+  - jax=0.10.2
+  - jaxlib=0.10.2=cpu*
   - numpy=2.5.4
   - onnx=1.21.0
   - pip=26.2.1
