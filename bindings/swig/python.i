@@ -7,17 +7,20 @@
 %{
 #include "bindings/python/native/arrays.h"
 #include "bindings/python/native/capsules.h"
+#include "bindings/python/native/dispatcher.h"
 #include "bindings/python/native/objects.h"
+#include "bindings/python/native/steps.h"
 #include "bindings/python/native/words.h"
 %}
 
 %init %{
-  if (!AddHandleTypes(m)) return -1;
+  if (!AddHandleTypes(m) || !AddStepsType(m) || !AddDispatcherType(m)) return -1;
 %}
 
 %rename("%(strip:[rd_])s", %$isfunction) "";
 %rename("$ignore", %$isclass) "";
 %rename("$ignore", %$ismember, %$not %$isenumitem) "";
+%ignore rd_jit_replay;
 %ignore rd_keep;
 %ignore rd_release;
 %ignore rd_result;
@@ -63,6 +66,7 @@
 
 %out_parameter(int64_t, PyLong_FromLongLong(*$1))
 %out_parameter(rd_dim, FromDim(*$1))
+%out_parameter(rd_replay, FromHandle(*$1))
 %out_parameter(rd_spec, FromSpec($1))
 %out_parameter(rd_dtype_limits,
                Py_BuildValue("LKddd", (long long)$1->min_integer, (unsigned long long)$1->max_integer,
@@ -109,7 +113,8 @@
 %typemap(freearg) (const rd_tensor* arguments, int64_t count) { PyMem_Free($1); }
 %typemap(argout) (const rd_tensor* arguments, int64_t count) "";
 %apply (const rd_tensor* arguments, int64_t count) {
-  (const rd_tensor* results, int64_t count), (const rd_tensor* inputs, int64_t count)
+  (const rd_tensor* results, int64_t count), (const rd_tensor* inputs, int64_t count),
+  (const rd_tensor* reached, int64_t reached_count)
 }
 
 /* ---- Host memory ---- */
@@ -161,6 +166,8 @@
 %without_gil(rd_capture_abort)
 %without_gil(rd_compile_end)
 %without_gil(rd_jit_end)
+%without_gil(rd_jit_end_for_replay)
+%without_gil(rd_jit_program)
 %without_gil(rd_load_safetensors)
 %without_gil(rd_program_call)
 %without_gil(rd_program_code)
@@ -193,5 +200,10 @@ static void rd_configure(PyObject* tensor_class, PyObject* dim_class, PyObject* 
                          PyObject* convert_argument) {
   SetClasses(tensor_class, dim_class, error_classes);
   SetArgumentConverter(convert_argument);
+}
+
+static void rd_configure_dispatcher(PyObject* peek_scope, PyObject* current_scope,
+                                    PyObject* array_type, PyObject* convert_array) {
+  ConfigureDispatcher(peek_scope, current_scope, array_type, convert_array);
 }
 %}

@@ -15,6 +15,9 @@ PyObject* FromArraySpecs(const rd_array* arrays, int64_t count);
 // Borrows contiguous memory with the PyBUF flags. The caller zeroes `view` and later releases it.
 int BorrowArray(PyObject* object, int flags, rd_array* array, Py_buffer* view);
 
+// Copies a dense buffer of plain numbers into a new tensor. Any other object goes to `fallback`.
+PyObject* CopyBuffer(rd_scope scope, PyObject* object, PyObject* fallback);
+
 typedef struct {
   rd_array* arrays;
   Py_buffer* views;

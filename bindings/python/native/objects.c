@@ -23,6 +23,11 @@ static void DeallocateHandle(PyObject* self) {
   Py_DECREF(type);
 }
 
+PyTypeObject* AddNewType(PyObject* module, PyType_Spec* spec, PyTypeObject* base) {
+  PyTypeObject* type = (PyTypeObject*)PyType_FromSpecWithBases(spec, (PyObject*)base);
+  return type != NULL && PyModule_AddType(module, type) == 0 ? type : NULL;
+}
+
 static PyTypeObject* AddType(PyObject* module, const char* name, PyTypeObject* base) {
   PyType_Slot slots[] = {{Py_tp_dealloc, (void*)DeallocateHandle}, {0, NULL}};
   PyType_Spec spec = {
@@ -31,8 +36,7 @@ static PyTypeObject* AddType(PyObject* module, const char* name, PyTypeObject* b
       .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
       .slots = slots,
   };
-  PyTypeObject* type = (PyTypeObject*)PyType_FromSpecWithBases(&spec, (PyObject*)base);
-  return type != NULL && PyModule_AddType(module, type) == 0 ? type : NULL;
+  return AddNewType(module, &spec, base);
 }
 
 int AddHandleTypes(PyObject* module) {

@@ -6,6 +6,9 @@
 
 #include "c_api/rondel.h"
 
+// Makes a type and adds it to the module. `base` may be NULL.
+PyTypeObject* AddNewType(PyObject* module, PyType_Spec* spec, PyTypeObject* base);
+
 // Adds Handle, whose objects each release one handle when they die, and its subtypes TensorHandle
 // and DimHandle.
 int AddHandleTypes(PyObject* module);

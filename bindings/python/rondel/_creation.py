@@ -90,6 +90,15 @@ def convert_argument(value: object) -> object:
     )
 
 
+def convert_array(array: NDArray[Any]) -> object:
+    """Copies an argument of a jitted function into a tensor, if a tensor can hold it."""
+    try:
+        as_dtype(array.dtype)
+    except InvalidTypeError:
+        return array
+    return asarray(array)
+
+
 def _convert(x: Tensor, dtype: DType | None, device: str | None, copy: bool | None) -> Tensor:
     moves = device is not None and _native.device_parse(device) != _native.device_parse(x.device)
     if not (copy or moves) and dtype in (None, x.dtype):

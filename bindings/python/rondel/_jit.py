@@ -1,21 +1,34 @@
-"""Functions that record on each call, and replay the compiled program that matches."""
+"""Functions that replay a compiled program, and run their body unless a guard shows no need."""
 
 from __future__ import annotations
 
+import copy
 import functools
-from collections.abc import Callable
+import types
+import warnings
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-from rondel import _native
+from rondel import _native, _tree
 from rondel._errors import Error, InvalidTypeError, InvalidValueError
-from rondel._scope import current_scope
+from rondel._parameters import Parameters, named_tensors
+from rondel._program import Output, Program
+from rondel._scope import compiling, current_scope, jitting
 from rondel._tensor import Tensor
-from rondel._tree import find_leaves
+from rondel._trust import NoGuardError
+from rondel._watch import Lesson, Shortcut, Watch
 
 _P = ParamSpec("_P")
 _Rest = ParamSpec("_Rest")
 _R = TypeVar("_R")
+
+_Dynamic = Mapping[str, Mapping[int, str]]
+
+_MAX_SHORTCUTS = 32
+_CALLS_FOR_A_WATCH = 32
+_MOST_CREDIT = 8 * _CALLS_FOR_A_WATCH
 
 
 @dataclass(frozen=True)
@@ -25,91 +38,258 @@ class JitStats:
     captures: int  # Calls that compiled a program.
     replays: int  # Calls that found one.
     body_runs: int
+    graph_breaks: int = 0  # Reads of a value in the body.
+    evictions: int = 0  # Programs dropped to stay within max_captures.
 
 
-class Jit(Generic[_P, _R]):
-    """A function that `rd.jit` has wrapped. Any number of threads may call it at once."""
+class _Learner:
+    """Keeps a function's shortcuts, and rations the watched runs that make them, as those are slow.
+
+    Each run of the body earns a little credit, and a shortcut that gets used earns much.
+    """
+
+    def __init__(self, shortcuts: list[Shortcut]) -> None:
+        self.shortcuts = shortcuts  # The last used first.
+        self.last_change = ""
+        self._credit = _MOST_CREDIT
+        self._unused: deque[Shortcut] = deque(maxlen=_MAX_SHORTCUTS)
+
+    def may_watch(self) -> bool:
+        self._credit += 1
+        if self._credit < _CALLS_FOR_A_WATCH and self._unused:
+            unused = [x for x in tuple(self._unused) if not x.result.has_held()]
+            self._credit += 2 * _CALLS_FOR_A_WATCH * (len(self._unused) - len(unused))
+            self._unused = deque(unused[-8:], maxlen=_MAX_SHORTCUTS)
+        if self._credit < _CALLS_FOR_A_WATCH:
+            return False
+        self._credit = min(self._credit, _MOST_CREDIT) - _CALLS_FOR_A_WATCH
+        return True
+
+    def add(self, shortcut: Shortcut) -> None:
+        self._unused.append(shortcut)
+        self.shortcuts.insert(0, shortcut)
+        del self.shortcuts[_MAX_SHORTCUTS:]
+
+    def note_change(self, function: object, args: object, kwargs: object) -> None:
+        """Finds why the first shortcut does not fit, if that is host state."""
+        for shortcut in self.shortcuts[:1]:
+            outcome = shortcut.guard.run(function, args, kwargs)
+            if isinstance(outcome, int):
+                self.last_change = (
+                    f"the body ran again because `{shortcut.paths[outcome]}` changed\n"
+                )
+
+
+class Jit(_native.Dispatcher, Generic[_P, _R]):
+    """A function that `rd.jit` has wrapped. Any number of threads may call it at once.
+
+    As a method, its object is no argument, so the tensors in that count as weights.
+    """
 
     __wrapped__: Callable[_P, _R]
+    _learner: _Learner
+    _parameters: dict[bool, Parameters]  # By whether the function is a bound method.
+    _dynamic: _Dynamic
 
-    def __init__(self, function: Callable[_P, _R], fullgraph: bool, max_captures: int) -> None:
+    def __new__(
+        cls, function: Callable[_P, _R], dynamic: _Dynamic, fullgraph: bool, max_captures: int
+    ) -> Self:
         if not callable(function):
             raise InvalidTypeError(f"jit: expected a function, got {type(function).__name__}")
         if isinstance(max_captures, int) and max_captures < 1:
             raise InvalidValueError(f"jit: max_captures must be at least 1, got {max_captures}")
-        functools.update_wrapper(self, function, updated=())
-        self._handle = _native.jit_create((max_captures, bool(fullgraph)))
+        shortcuts: list[Shortcut] = []
+        handle = _native.jit_create((max_captures, bool(fullgraph)))
+        self = super().__new__(cls, function, handle, shortcuts)
+        for name in functools.WRAPPER_ASSIGNMENTS:
+            if hasattr(function, name):
+                setattr(self, name, getattr(function, name))
+        self._learner = _Learner(shortcuts)
+        self._parameters = {}
+        self._dynamic = self._own_parameters().check_dynamic(dynamic)
+        return self
 
     @property
     def stats(self) -> JitStats:
         """The counts as of now. Those of a method cover all of its objects."""
-        stats = _native.RD_JIT_CAPTURES, _native.RD_JIT_REPLAYS, _native.RD_JIT_BODY_RUNS
-        return JitStats(*(_native.jit_get_stat(self._handle, stat) for stat in stats))
+        codes = (getattr(_native, f"RD_JIT_{name.upper()}") for name in JitStats.__match_args__)
+        return JitStats(*(_native.jit_get_stat(self._handle, code) for code in codes))
 
-    def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+    @property
+    def program(self) -> Program[tuple[Tensor, ...]]:
+        """The last call as a program, which returns what that computed, and writes nothing."""
         scope = current_scope()
-        given = (args, [kwargs[name] for name in sorted(kwargs)]) if kwargs else args
-        arguments = find_leaves(given, Tensor)
+        handle = _native.jit_program(scope, self._handle)
+        count = _native.program_count(scope, handle, _native.RD_PROGRAM_OUTPUTS)
+        return Program(handle, tuple(map(Output, range(count))))
+
+    def explain(self) -> str:
+        """Why the function captured again, where it broke the graph, and why its body runs."""
+        return _native.jit_explain(current_scope(), self._handle) + self._learner.last_change
+
+    def __repr__(self) -> str:
+        return f"rondel.jit({self.__wrapped__!r})"
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """As a function is, this is shared, but the copy of a method or a model gets its own."""
+        function = copy.deepcopy(self.__wrapped__, memo)
+        if function is self.__wrapped__:
+            return self
+        twin = super().__new__(type(self), function, self._handle, self._learner.shortcuts)
+        twin.__dict__ = self.__dict__
+        return twin
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+
+        @overload
+        def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+        @overload
+        def __get__(
+            self: Jit[Concatenate[Any, _Rest], _R], instance: object, owner: type | None = None
+        ) -> Jit[_Rest, _R]: ...
+        def __get__(self, instance: object, owner: type | None = None) -> Any: ...
+
+    def _own_parameters(self) -> Parameters:
+        is_bound = type(self.__wrapped__) is types.MethodType
+        if is_bound not in self._parameters:
+            self._parameters[is_bound] = Parameters(self.__wrapped__)
+        return self._parameters[is_bound]
+
+    def _run_body(self, args: tuple[object, ...], kwargs: dict[str, object] | None) -> object:
+        """The dispatcher calls this when no shortcut fits."""
+        scope, function, parameters = current_scope(), self.__wrapped__, self._own_parameters()
+        names, arguments = named_tensors(parameters.arrange(function, args, kwargs or {}))
+        watch = None
+        if not (jitting.get() or compiling.get()) and self._learner.may_watch():
+            self._learner.note_change(function, args, kwargs)
+            watch = Watch(function, args, kwargs, parameters.positional)
         # Ctrl-C can surface just as the begin or the end returns, so both are inside the `try`.
         is_open = True
+        token = jitting.set(True)
         try:
             try:
                 _native.jit_begin(scope, self._handle, arguments)
             except Error:
                 is_open = False
                 raise
-            result = self.__wrapped__(*args, **kwargs)
-            results = find_leaves(result, Tensor)
+            _native.jit_name_arguments(scope, "\n".join(names))
+            result = self._call(scope, watch, args, kwargs or {})
+            results = _tree.find_leaves(result, Tensor)
+            lesson = None if watch is None else self._conclude(scope, watch, result, results)
             is_open = False
-            _native.jit_end(scope, results)
+            if lesson is None:
+                _native.jit_end(scope, results)
+            elif replay := _native.jit_end_for_replay(scope, results, lesson.reached):
+                self._learner.add(Shortcut(lesson.guard, replay, lesson.result, lesson.paths))
         finally:
+            jitting.reset(token)
             if is_open:
                 _native.capture_abort(scope)
+        if warning := _native.jit_take_warning(scope, self._handle):
+            name = getattr(self, "__qualname__", "jit")
+            warnings.warn(f"{name}: {warning}", RuntimeWarning, stacklevel=2)
         return result
 
-    @overload
-    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
-    @overload
-    def __get__(
-        self: Jit[Concatenate[Any, _Rest], _R], instance: object, owner: type | None = None
-    ) -> Jit[_Rest, _R]: ...
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        """Binds a method. Its object is no argument, so the tensors in it count as weights."""
-        bind = getattr(self.__wrapped__, "__get__", None)
-        if instance is None or bind is None:
-            return self
-        bound = object.__new__(Jit)
-        bound.__dict__ = {**self.__dict__, "__wrapped__": bind(instance, owner)}
-        return bound
+    def _conclude(
+        self, scope: _native.Handle, watch: Watch, result: object, results: list[Tensor]
+    ) -> Lesson | None:
+        try:
+            return watch.conclude(result, results)
+        except NoGuardError as refusal:
+            _native.jit_set_body_reason(scope, self._handle, str(refusal))
+            return None
 
-    def __repr__(self) -> str:
-        return f"rondel.jit({self.__wrapped__!r})"
+    def _call(
+        self,
+        scope: _native.Handle,
+        watch: Watch | None,
+        args: Sequence[object],
+        kwargs: dict[str, object],
+    ) -> object:
+        originals: dict[int, Tensor] = {}
+        if self._dynamic:
+            positional = self._own_parameters().positional
+            args, kwargs = _with_dynamic_axes(
+                scope, self._dynamic, positional, list(args), dict(kwargs), originals
+            )
+        function: Callable[..., object] = self.__wrapped__
+        result = function(*args, **kwargs) if watch is None else watch.run(args, kwargs)
+        if originals and any(id(x) in originals for x in _tree.find_leaves(result, Tensor)):
+            return _tree.map_leaves(lambda _, leaf: originals.get(id(leaf), leaf), result)
+        return result
+
+
+def _with_dynamic_axes(
+    scope: _native.Handle,
+    dynamic: _Dynamic,
+    positional: Sequence[str],
+    args: list[object],
+    kwargs: dict[str, object],
+    originals: dict[int, Tensor],
+) -> tuple[list[object], dict[str, object]]:
+    """Puts views in place of the arguments with dynamic axes, and notes by id what each is of."""
+    views: dict[int, Tensor] = {}
+    for name, axes in dynamic.items():
+        given = dict(zip(positional, args, strict=False)).get(name, kwargs.get(name))
+        if given is None:
+            continue
+        if not isinstance(given, Tensor):
+            got = type(given).__name__
+            raise InvalidTypeError(
+                f"jit: {name!r} has dynamic axes, so expected a tensor, got {got}"
+            )
+        view = views.get(id(given), given)
+        for axis, dim in axes.items():
+            if not -given.ndim <= axis < given.ndim:
+                raise InvalidValueError(f"jit: {name!r} of shape {given.shape} has no axis {axis}")
+            if isinstance(view.shape[axis], int):
+                view = _native.jit_dynamic_axis(scope, view, axis % given.ndim, dim)
+        views[id(given)] = view
+    for x in (*args, *kwargs.values()):
+        if isinstance(x, Tensor) and id(x) in views:
+            originals[id(views[id(x)])] = x
+    return [views.get(id(x), x) for x in args], {k: views.get(id(x), x) for k, x in kwargs.items()}
 
 
 @overload
 def jit(
-    function: Callable[_P, _R], /, *, fullgraph: bool = False, max_captures: int = 64
+    function: Callable[_P, _R],
+    /,
+    *,
+    dynamic: _Dynamic | None = None,
+    fullgraph: bool = False,
+    max_captures: int = 64,
 ) -> Jit[_P, _R]: ...
 @overload
 def jit(
-    *, fullgraph: bool = False, max_captures: int = 64
+    *, dynamic: _Dynamic | None = None, fullgraph: bool = False, max_captures: int = 64
 ) -> Callable[[Callable[_P, _R]], Jit[_P, _R]]: ...
 def jit(
     function: Callable[..., Any] | None = None,
     /,
     *,
+    dynamic: _Dynamic | None = None,
     fullgraph: bool = False,
     max_captures: int = 64,
 ) -> Any:
     """Makes a function run as one compiled program, and give what it would give without this.
 
-    The body runs on each call, but only records. Tensors may be nested in tuples, lists, dicts and
-    dataclasses, as arguments and as results. Any other tensor that the body reads is a weight.
+    The body only records, and is skipped when nothing that it can reach has changed. Tensors may be
+    nested in tuples, lists, dicts and dataclasses, as arguments and as results. An argument that is
+    a NumPy array is copied into a tensor. Any other tensor that the body reads is a weight.
 
     Args:
+        dynamic: The axes whose size may change with no new capture, as {"x": {0: "batch"}}.
         fullgraph: Makes reading a value in the body a JitError, instead of a break in the graph.
         max_captures: How many programs to keep. The least recently used goes first.
     """
-    if function is None:
-        return functools.partial(Jit, fullgraph=fullgraph, max_captures=max_captures)
-    return Jit(function, fullgraph, max_captures)
+
+    def wrap(function: Callable[_P, _R]) -> Jit[_P, _R]:
+        return Jit(function, {} if dynamic is None else dynamic, fullgraph, max_captures)
+
+    return wrap if function is None else wrap(function)

@@ -1,7 +1,7 @@
 """The C API as bindings/swig/python.i presents it."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 from numpy import generic
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rondel._dim import Dim
 from rondel._errors import Error
 from rondel._tensor import Tensor
+from rondel._watch import Shortcut
 
 class Handle: ...
 class TensorHandle(Handle): ...
@@ -55,10 +56,49 @@ RD_UNKNOWN: int
 RD_JIT_CAPTURES: int
 RD_JIT_REPLAYS: int
 RD_JIT_BODY_RUNS: int
+RD_JIT_GRAPH_BREAKS: int
+RD_JIT_EVICTIONS: int
 RD_PROGRAM_INPUTS: int
 RD_PROGRAM_OUTPUTS: int
 RD_PROGRAM_KERNELS: int
 
+# The kinds of step. Each has a source register and an operand. These check the source:
+STEP_SAME: int  # It is the operand.
+STEP_EQUAL: int  # It has the type and the bits of the operand: an int, a float, a str or bytes.
+STEP_TYPE: int  # Its type is the operand.
+STEP_ADDRESS: int  # Its id is the operand.
+STEP_ALIAS: int  # It is in the register that the operand numbers too.
+STEP_DISTINCT: int  # No earlier step of this kind has had it.
+STEP_TENSOR: int  # It is a tensor, which is listed for the replay.
+# These add registers, and trust that an earlier step has checked the source's type:
+STEP_ITEMS: int  # The items of a tuple or a list, whose length must be the operand.
+STEP_ENTRIES: int  # The values of a dict, whose keys in order must be the operand.
+STEP_LOOKUP: int  # A dict's value for the operand, or MISSING.
+STEP_READ: int  # What the operand, a descriptor, gets from the source, or MISSING.
+STEP_CALL: int  # What the operand returns for the source.
+STEP_CONSTANT: int  # The operand.
+STEP_TUPLE: int  # A tuple of the registers that the operand numbers.
+MISSING: object
+
+class Steps:
+    def __new__(cls, steps: tuple[tuple[int, int, object], ...], /) -> Self: ...
+    # Starts from these registers. Gives them all, or the source of the step that does not hold.
+    def run(self, function: object, args: object, kwargs: object, /) -> list[object] | int: ...
+    def has_held(self) -> bool: ...
+
+# A call copies its array arguments into tensors, then takes the first shortcut that fits and moves
+# it to the front, or else calls `self._run_body(args, kwargs or None)`.
+class Dispatcher:
+    _handle: Handle
+    def __new__(cls, function: object, jit: Handle, shortcuts: list[Shortcut], /) -> Self: ...
+
+def configure_dispatcher(
+    peek_scope: Callable[[], tuple[int, Handle] | None],
+    current_scope: Callable[[], Handle],
+    array_type: type,
+    convert_array: Callable[[NDArray[Any]], object],
+    /,
+) -> None: ...
 def configure(
     tensor_class: type[Tensor],
     dim_class: type[Dim],
@@ -102,6 +142,16 @@ def apply_for_results(
 def jit_create(max_captures_and_fullgraph: tuple[int, bool], /) -> Handle: ...
 def jit_begin(scope: Handle, jit: Handle, arguments: list[Tensor], /) -> None: ...
 def jit_end(scope: Handle, results: list[Tensor], /) -> None: ...
+def jit_end_for_replay(
+    scope: Handle, results: list[Tensor], reached: list[Tensor], /
+) -> Handle | None: ...
+def jit_name_arguments(scope: Handle, names: str, /) -> None: ...
+def jit_dynamic_axis(scope: Handle, argument: Tensor, axis: int, name: str, /) -> Tensor: ...
+def jit_locate_read(scope: Handle, place: str, /) -> None: ...
+def jit_explain(scope: Handle, jit: Handle, /) -> str: ...
+def jit_take_warning(scope: Handle, jit: Handle, /) -> str | None: ...
+def jit_program(scope: Handle, jit: Handle, /) -> Handle: ...
+def jit_set_body_reason(scope: Handle, jit: Handle, reason: str, /) -> None: ...
 def jit_get_stat(jit: Handle, stat: int, /) -> int: ...
 def compile_begin(scope: Handle, target_and_interpret: tuple[str | None, bool], /) -> None: ...
 def compile_input(scope: Handle, name: str | None, spec: _Spec, /) -> Tensor: ...

@@ -1,5 +1,7 @@
 """The scope in which the calling code records its ops."""
 
+import os
+import sys
 from contextvars import ContextVar
 from threading import get_ident
 
@@ -11,6 +13,10 @@ _scope: ContextVar[tuple[int, _native.Handle] | None] = ContextVar("rondel.scope
 
 # Whether the body of a `compile` is running.
 compiling: ContextVar[bool] = ContextVar("rondel.compiling", default=False)
+# Whether the body of a `jit` is running.
+jitting: ContextVar[bool] = ContextVar("rondel.jitting", default=False)
+
+peek_scope = _scope.get
 
 
 def current_scope() -> _native.Handle:
@@ -22,3 +28,14 @@ def current_scope() -> _native.Handle:
         raise OutOfMemoryError("there is no memory for a scope")
     _scope.set((get_ident(), scope))
     return scope
+
+
+def locate_read() -> None:
+    """Tells a jitted body's `explain` which of the user's lines is about to read a value."""
+    if not jitting.get():
+        return
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == "rondel":
+        frame = frame.f_back
+    place = os.fsencode(f"{frame.f_code.co_filename}:{frame.f_lineno}").decode(errors="replace")
+    _native.jit_locate_read(current_scope(), place)

@@ -17,13 +17,20 @@ from rondel._dtypes import DType
 from rondel._errors import ExportError, InvalidTypeError, InvalidValueError, JitError
 from rondel._host import empty_array, from_bits
 from rondel._methods import TensorMethods
-from rondel._scope import current_scope
+from rondel._scope import current_scope, locate_read
 
 if TYPE_CHECKING:
     from rondel._typing import Index, Ints, Operand
 
 ARRAY_API_VERSION = "2024.12"
 _DLPACK_CPU = (1, 0)
+
+
+def _parts_of(index: Index) -> Index:
+    parts = index if isinstance(index, tuple) else (index,)
+    if Tensor in map(type, parts):  # A mask decides a shape.
+        locate_read()
+    return parts
 
 
 @final
@@ -36,7 +43,9 @@ class Tensor(TensorMethods):
 
     __slots__ = ("__weakref__",)
     __array_priority__ = 100.0  # `array + tensor` is a tensor.
-    __hash__ = object.__hash__
+
+    def __hash__(self) -> int:
+        return object.__hash__(self)  # In Python, so that a guard sees when an address matters.
 
     @property
     def shape(self) -> tuple[int | Dim, ...]:
@@ -83,14 +92,14 @@ class Tensor(TensorMethods):
         return self.to(device)
 
     def __getitem__(self, index: Index) -> Tensor:
-        return _ops.getitem(self, index if isinstance(index, tuple) else (index,))
+        return _ops.getitem(self, _parts_of(index))
 
     def __setitem__(self, index: Index, value: Operand | list[Any]) -> None:
         if isinstance(value, (list, tuple)):
             from rondel._creation import asarray  # That module needs this one.
 
             value = asarray(value, dtype=self.dtype, device=self.device)
-        _ops.setitem(self, index if isinstance(index, tuple) else (index,), value)
+        _ops.setitem(self, _parts_of(index), value)
 
     def __len__(self) -> int:
         shape = self.shape
@@ -119,6 +128,7 @@ class Tensor(TensorMethods):
         scope = current_scope()
         code, _, shape = _native.tensor_spec(scope, self)
         dtype = _dtypes.BY_CODE[code]
+        locate_read()
         bits = empty_array(shape, dtype._storage)
         _native.tensor_read(scope, self, bits)
         return bits, dtype
@@ -221,6 +231,7 @@ class Tensor(TensorMethods):
             raise ExportError("a tensor can be exported only to the CPU, with no stream")
         knows_read_only = max_version is not None and max_version[0] >= 1
         if knows_read_only and not copy:
+            locate_read()
             return _native.tensor_to_dlpack(current_scope(), self)
         if copy is False or self.dtype is _dtypes.bfloat16:
             raise ExportError(

@@ -22,8 +22,16 @@ _Leaf = TypeVar("_Leaf")
 def find_leaves(value: object, kind: type[_Leaf]) -> list[_Leaf]:
     """The leaves of one type, in order."""
     found: list[_Leaf] = []
-    _find(value, kind, found, {}, 0)
+    _find(value, kind, found, {}, (), None)
     return found
+
+
+def find_places(value: object, kind: type[_Leaf]) -> list[tuple[str, _Leaf]]:
+    """The same, each with the way to it, such as `[0].ids`."""
+    found: list[_Leaf] = []
+    places: list[str] = []
+    _find(value, kind, found, {}, (), places)
+    return list(zip(places, found, strict=True))
 
 
 def map_leaves(function: Callable[[Path, Any], object], value: object) -> Any:
@@ -62,22 +70,35 @@ def _too_deep(container: object) -> InvalidValueError:
     return InvalidValueError(f"a {name} holds itself, or containers nest over {MAX_DEPTH} deep")
 
 
+def _spell(path: Path) -> str:
+    def step(container: object, key: object) -> str:
+        if isinstance(key, str) and not isinstance(container, dict):
+            return f".{key}"
+        return f"[{key!r}]" if type(key) in (str, int) else "[...]"
+
+    return "".join(step(container, key) for container, key in path)
+
+
 def _find(
-    value: object, kind: type[_Leaf], found: list[_Leaf], done: dict[int, object], depth: int
+    value: object,
+    kind: type[_Leaf],
+    found: list[_Leaf],
+    done: dict[int, object],
+    path: Path,
+    places: list[str] | None,
 ) -> None:
     if isinstance(value, kind):
         found.append(value)
+        if places is not None:
+            places.append(_spell(path))
         return
     children = _children(value)
     if children is None or id(value) in done:
         return
-    if depth == MAX_DEPTH:
+    if len(path) == MAX_DEPTH:
         raise _too_deep(value)
-    for _, child in children:
-        if isinstance(child, kind):
-            found.append(child)
-        else:
-            _find(child, kind, found, done, depth + 1)
+    for key, child in children:
+        _find(child, kind, found, done, (*path, (value, key)), places)
     done[id(value)] = value
 
 

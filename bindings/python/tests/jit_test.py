@@ -35,7 +35,7 @@ class JitTest(unittest.TestCase):
             result = f(Batch(Pair(rd.asarray([1.0]), [rd.asarray([2.0])]), "a"), more={"x": x})
             self.assertEqual(result["batch"].features.second[0].item(), 6 + 2 * i)
             self.assertIs(result["same"], x)
-        self.assertEqual(f.stats, rd.JitStats(captures=1, replays=3, body_runs=4))
+        self.assertEqual(f.stats, rd.JitStats(captures=1, replays=3, body_runs=1))
 
     def test_a_method_uses_each_objects_weights(self):
         class Model:
@@ -51,7 +51,7 @@ class JitTest(unittest.TestCase):
         self.assertEqual([m.scale(rd.asarray([5.0])).item() for m in models], [10, 15, 10, 15])
         self.assertEqual((Model.scale.__name__, Model.scale.__doc__), ("scale", "Scales."))
         self.assertEqual(list(inspect.signature(models[0].scale).parameters), ["x"])
-        self.assertEqual(models[0].scale.stats.body_runs, 4)
+        self.assertEqual(models[0].scale.stats.body_runs, 2)
 
     def test_a_tensor_that_the_body_leaves_behind_is_computed(self):
         kept = []

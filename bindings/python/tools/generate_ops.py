@@ -30,6 +30,8 @@ _ANNOTATIONS = {
 
 # Ops with at most one result that may compute, and so release the GIL. Those with several all do.
 _WAITING = {"getitem", "realize", "repeat", "setitem", "unique_values"}
+# Ops that may read a value to learn a shape, as do those whose names start with `unique`.
+_READING = {"nonzero", "repeat"}
 # Ops that Python spells with brackets.
 _UNEXPORTED = {"getitem", "setitem"}
 _HAND_WRITTEN_METHODS = {"reshape"}
@@ -69,7 +71,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from rondel._arguments import choice_code, device_code, dtype_code
 from rondel._native import apply, apply_for_results, apply_waiting
-from rondel._scope import current_scope
+from rondel._scope import current_scope, locate_read
 {imports}
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -138,6 +140,8 @@ def _function(op: Op) -> str:
         result, body = "Self", f"{call}\nreturn self"
     else:
         result, body = "None", call
+    if op.name in _READING or op.name.startswith("unique"):
+        body = f"locate_read()\n{body}"
     doc = f'"""{op.doc}\n"""' if "\n" in op.doc else f'"""{op.doc}"""'
     body = textwrap.indent(f"{doc}\n{body}", "    ")
     return f"def {op.name}({_signature(op.parameters)}) -> {result}:\n{body}\n"

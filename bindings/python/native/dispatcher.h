@@ -1,0 +1,12 @@
+// The call of a jitted function, which runs no Python code when a guard holds.
+#pragma once
+
+#include <Python.h>
+
+// Adds the type Dispatcher, the base of rondel.Jit, which _native.pyi describes.
+int AddDispatcherType(PyObject* module);
+
+// `peek_scope` gives None or (thread, scope), and `current_scope` a scope for this thread.
+// `convert_array` takes the objects of `array_type` that cannot be copied as they are.
+void ConfigureDispatcher(PyObject* peek_scope, PyObject* current_scope, PyObject* array_type,
+                         PyObject* convert_array);

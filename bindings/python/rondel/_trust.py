@@ -1,0 +1,150 @@
+"""What a guard takes on trust: code that has no effect, and reads only what it is given."""
+
+import builtins
+import collections
+import dis
+import functools
+import itertools
+import math
+import operator
+import sys
+import types
+import typing
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rondel import _creation
+from rondel._dim import Dim
+from rondel._dtypes import DType
+
+
+class NoGuardError(Exception):
+    """Says why the body has to run on each call."""
+
+
+def _public(module: types.ModuleType, but: Iterable[str] = ()) -> list[object]:
+    return [x for name, x in vars(module).items() if not name.startswith("_") and name not in but]
+
+
+_BUILTINS = """
+    abs all any ascii bin bool bytes callable chr complex dict divmod enumerate filter float format
+    frozenset hex int isinstance issubclass iter len list map max min next object oct ord pow range
+    repr reversed round set slice sorted str sum super tuple type zip Ellipsis NotImplemented
+"""
+_TRUSTED = {
+    id(x): x
+    for x in (
+        *(None, True, False),
+        *(getattr(builtins, name) for name in _BUILTINS.split()),
+        *(x for x in _public(builtins) if isinstance(x, type) and issubclass(x, BaseException)),
+        *_public(math),
+        *_public(itertools),
+        *_public(operator, but=("attrgetter", "methodcaller")),
+        *(collections.OrderedDict, collections.defaultdict, collections.deque),
+        *(functools.partial, functools.reduce),
+        *(types.GenericAlias, types.SimpleNamespace, typing.Generic),
+        *(x for x in _public(np) if isinstance(x, np.ufunc)),
+        *(x for x in _public(np) if isinstance(x, type) and issubclass(x, (np.number, np.bool_))),
+        *(np.dtype, _creation.asarray),
+    )
+}
+
+_PURE_MODULES = frozenset(
+    f"rondel.{name}"
+    for name in ("_dim", "_methods", "_ops", "_spec", "_tensor", "_type_functions", "nn")
+)
+
+# Attributes that look others up by a computed name, show the interpreter's insides, or write files.
+_FORBIDDEN_NAMES = frozenset(
+    ("format", "format_map", "gi_frame", "cr_frame", "ag_frame", "ctypes", "dump", "tofile")
+)
+_HARMLESS_SPECIAL_NAMES = frozenset(
+    f"__{name}__"
+    for name in ("call", "class", "format", "getitem", "init", "iter", "len", "new", "post_init")
+)
+
+# The attributes that trusted code looks up, as `dict(x)` does.
+IMPLICIT_NAMES = ("keys", "dtype", "_fields", "_make")
+
+_NATIVE_METHODS = (
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.ClassMethodDescriptorType,
+)
+_FIELD_OF_NAMED_TUPLE = type(vars(collections.namedtuple("Sample", "field"))["field"])
+
+
+def is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
+
+
+def _is_forbidden(name: str) -> bool:
+    return name in _FORBIDDEN_NAMES or (is_special(name) and name not in _HARMLESS_SPECIAL_NAMES)
+
+
+def is_ours(module_name: object) -> bool:
+    return isinstance(module_name, str) and module_name.partition(".")[0] == "rondel"
+
+
+def is_library(module_name: object) -> bool:
+    """Whether trusted code may have called the module's functions for its own ends."""
+    package = str(module_name).partition(".")[0]
+    return (
+        package in sys.stdlib_module_names
+        or package == "numpy"
+        or package.startswith("namedtuple_")
+    )
+
+
+def is_constant(value: Any) -> bool:
+    """Whether the object never changes, and using it has no effect but on its operands."""
+    kind = type(value)
+    if id(value) in _TRUSTED or kind is DType or kind is Dim or kind is _FIELD_OF_NAMED_TUPLE:
+        return True
+    if kind is types.FunctionType:
+        return value.__globals__.get("__name__") in _PURE_MODULES
+    if kind is types.BuiltinFunctionType:  # Such as `tuple.__new__`.
+        owner = value.__self__
+        return type(owner) is type and id(owner) in _TRUSTED and not _is_forbidden(value.__name__)
+    if kind in _NATIVE_METHODS:
+        return id(value.__objclass__) in _TRUSTED and not _is_forbidden(value.__name__)
+    if issubclass(kind, np.dtype):
+        return bool(value.kind in "biuf")
+    return kind is type and is_ours(value.__module__)
+
+
+class Names(NamedTuple):
+    """The names that a piece of code reads or writes."""
+
+    attributes: tuple[str, ...]
+    globals: tuple[tuple[str, ...], ...]  # Each with the attributes read from it at once.
+
+
+@functools.lru_cache(maxsize=1024)
+def names_in(code: types.CodeType) -> Names:
+    """Raises NoGuardError if the code can reach state by any other way than these names."""
+    attributes: dict[str, None] = {}
+    chains: list[list[str]] = []
+    chain: list[str] = []
+    # The generated `__init__` of a frozen dataclass sets the fields that its constants name.
+    sets_fields = "__dataclass_builtins_object__" in code.co_freevars
+    if sets_fields:
+        attributes.update((name, None) for name in code.co_consts if isinstance(name, str))
+    for instruction in dis.get_instructions(code):
+        op, name = instruction.opname, instruction.argval
+        if op in ("LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"):
+            chains.append([name])
+        elif op.endswith("_ATTR") or op == "LOAD_METHOD":
+            if _is_forbidden(name) and not (sets_fields and name == "__setattr__"):
+                raise NoGuardError(f"`{code.co_qualname}` uses `.{name}`, which no guard follows")
+            attributes[name] = None
+        elif instruction.opcode in dis.hasname or op in ("LOAD_BUILD_CLASS", "MATCH_CLASS"):
+            what = "imports a module" if op.startswith("IMPORT") else "defines or matches a class"
+            raise NoGuardError(f"`{code.co_qualname}` {what}, which no guard follows")
+        if op in ("LOAD_ATTR", "LOAD_METHOD"):
+            chain.append(name)
+        else:
+            chain = chains[-1] if op == "LOAD_GLOBAL" else []
+    return Names(tuple(attributes), tuple(dict.fromkeys(map(tuple, chains))))
