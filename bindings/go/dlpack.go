@@ -29,6 +29,7 @@ func AdoptDLPack(managed unsafe.Pointer) (*DLPack, error) {
 
 // ToDLPack computes x and shares its value, read-only. Later writes to x do not change it.
 func (s *Scope) ToDLPack(x Tensor) (*DLPack, error) {
+	s.locateRead()
 	managed := native.Rd_tensor_to_dlpack(s.live(), x.handle)
 	if managed == nil {
 		return nil, s.Err()

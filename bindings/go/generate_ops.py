@@ -39,6 +39,17 @@ _TYPES = {
 _VARIADIC = {Type.INTS: "...int", Type.SHAPE: "...Size", Type.PAIRS: "...Size"}
 
 
+# Comes first in the ops that may read a value to size their result, which breaks a graph.
+_IF_TENSOR = "if _, ok := {}.(Tensor); ok {{\n\t\t{}\n\t}}"
+_LOCATE_READ = {
+    "getitem": "s.locateMask(index)",
+    "setitem": _IF_TENSOR.format("value", "s.locateMask(index)"),
+    "repeat": _IF_TENSOR.format("repeats", "s.locateRead()"),
+} | dict.fromkeys(
+    ("nonzero", "unique_all", "unique_counts", "unique_inverse", "unique_values"), "s.locateRead()"
+)
+
+
 def exported(name: str) -> str:
     """Turns `rms_norm` into `RMSNorm`."""
     return "".join(_SPELLINGS.get(word, word.capitalize()) for word in name.split("_"))
@@ -124,6 +135,8 @@ def _method(op: Op, options: dict[str, Type]) -> Iterator[str]:
         ),
     }[op.result.kind]
     yield f"func (s *Scope) {name}({', '.join(declared)}) {returns}{{"
+    if op.name in _LOCATE_READ:
+        yield "\t" + _LOCATE_READ[op.name]
     yield f'\tw := s.begin("{op.name}")'
     for p in op.parameters:
         if not p.has_default:

@@ -8,10 +8,11 @@ import "rondel/internal/native"
 // The first error sticks. After it, methods do nothing and return zero values, so a whole model
 // needs one check at its end: of [Scope.Err], or of any method that returns an error.
 type Scope struct {
-	handle  int64
-	err     error
-	words   words
-	failure *native.Error // Apart, as C may not see memory that holds Go pointers.
+	handle       int64
+	err          error
+	words        words
+	openCaptures int
+	failure      *native.Error // Apart, as C may not see memory that holds Go pointers.
 }
 
 // NewScope returns a scope, which the caller must close.

@@ -95,6 +95,7 @@ func (s *Scope) ToHost(x Tensor) (HostTensor, error) {
 	}
 	host, err := allocate(spec.DType, shape)
 	s.Fail(err)
+	s.locateRead()
 	data, bytes := unsafe.SliceData(host.data), int64(len(host.data))
 	if native.Rd_tensor_read(s.live(), x.handle, data, bytes) != native.RD_OK {
 		return HostTensor{}, s.Err()

@@ -64,6 +64,8 @@ static void throw_scope_error(JNIEnv* env, rd_scope scope) {
 %typemap(javaout) PATTERN { return $jnicall; }
 %enddef
 
+%typemap(in, numinputs = 0) JNIEnv* "$1 = jenv;"
+
 /* ---- Errors ---- */
 
 %ignore rd_error;
@@ -129,6 +131,20 @@ JAVA_TYPE(const rd_value*, "jlongArray", "long[]")
 }
 %typemap(freearg) (const rd_value* words, int64_t word_count) "if ($2 > 64) free($1);"
 
+/* Most ops have so few words that they are faster passed one by one than read from an array. */
+HANDLE(rd_scope recorder)
+%inline %{
+#define FEW_WORDS 4
+static rd_tensor apply_few(JNIEnv* env, rd_scope recorder, int64_t op, int64_t count, int64_t kind0,
+                           int64_t bits0, int64_t kind1, int64_t bits1, int64_t kind2,
+                           int64_t bits2, int64_t kind3, int64_t bits3) {
+  const rd_value words[] = {{kind0, {bits0}}, {kind1, {bits1}}, {kind2, {bits2}}, {kind3, {bits3}}};
+  const rd_tensor result = rd_apply(recorder, op, words, count);
+  if (!result) throw_scope_error(env, recorder);
+  return result;
+}
+%}
+
 /* ---- Text. JNI's own strings are not UTF-8 beyond the basic plane. ---- */
 
 JAVA_TYPE(const char*, "jbyteArray", "byte[]")
@@ -148,7 +164,6 @@ JAVA_TYPE(const char*, "jbyteArray", "byte[]")
 JAVA_TYPE(void*, "jlong", "long")
 %typemap(in) void* "$1 = (void*)$input;"
 %typemap(out) void* "$result = (jlong)$1;"
-%typemap(in, numinputs = 0) JNIEnv* "$1 = jenv;"
 
 void* malloc(int64_t bytes);
 void free(void* address);

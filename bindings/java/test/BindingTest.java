@@ -10,6 +10,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import rondel.Body;
 import rondel.Counter;
@@ -183,6 +184,58 @@ public final class BindingTest {
     }
     // Reading would be an error if a full-graph capture were still open.
     same(s.toHost(s.arange(2)).longs(), new long[] {0, 1});
+  }
+
+  public void dynamicAxes(Scope s) {
+    Body both = (scope, in) -> List.of(scope.multiply(in.get(0), 2), in.get(0));
+    try (Jit jit = Jit.of(both, o -> o.dynamic(0, 0, "rows").dynamic(0, -1, "columns"))) {
+      for (int size = 2; size < 5; size++) {
+        Tensor x = s.fromHost(HostTensor.of(new float[size * 7], size, 7));
+        List<Tensor> out = jit.call(s, x);
+        same(s.shape(out.get(0)), Shape.of(size, 7));
+        same(out.get(1), x);
+      }
+      same(jit.stats(), new Jit.Stats(1, 2, 3, 0, 0));
+    }
+    for (int argument = -1; argument <= 1; argument++) {
+      int place = argument;
+      try (Jit bad = Jit.of(DOUBLE, o -> o.dynamic(place, 1, "n"))) {
+        String fragment = place == 0 ? "axis 1" : "argument " + place;
+        fails(RondelException.Value.class, fragment, () -> bad.call(s, s.arange(3)));
+      }
+    }
+  }
+
+  public void theLastCallIsAProgram(Scope s) {
+    try (Jit jit = Jit.of(DOUBLE)) {
+      fails(RondelException.Jit.class, "until it has been called", jit::program);
+      jit.call(s, s.fromHost(HostTensor.of(new float[] {1, 2}, 2)));
+      try (Program program = jit.program()) {
+        Tensor x = s.fromHost(HostTensor.of(new float[] {3, 4}, 2));
+        same(s.toHost(program.call(s, x).get(0)).floats(), new float[] {6, 8});
+      }
+    }
+  }
+
+  public void aGraphBreakNamesItsLine(Scope scope) {
+    List<Integer> lines = new ArrayList<>();
+    Consumer<Object> here = read -> lines.add(new Throwable().getStackTrace()[1].getLineNumber());
+    Body body =
+        (s, in) -> {
+          Tensor x = in.get(0);
+          here.accept(s.toHost(x));
+          here.accept(s.getitem(x, Index.of(s.greater(x, 0))));
+          here.accept(s.nonzero(x));
+          here.accept(s.uniqueValues(x));
+          here.accept(s.repeat(x, x));
+          return List.of();
+        };
+    try (Jit jit = Jit.of(body)) {
+      jit.call(scope, scope.arange(3));
+      List<String> places =
+          jit.explain().lines().filter(l -> l.contains(" at ")).map(l -> l.split(" at ")[1]).toList();
+      same(places, lines.stream().map(line -> "BindingTest.java:" + line).toList());
+    }
   }
 
   public void threadsShareAJitAndAProgram(Scope unused) {

@@ -30,7 +30,7 @@ public final class Program extends Handle implements AutoCloseable {
   private final List<Spec> outputs;
   private final int kernelCount;
 
-  private Program(long value, Scope scope) {
+  Program(long value, Scope scope) {
     super(value, null);
     handToCaller();
     inputs = specs(scope, Native.RD_PROGRAM_INPUTS);

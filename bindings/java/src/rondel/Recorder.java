@@ -9,6 +9,7 @@ import java.util.stream.LongStream;
 /** What the generated {@link Ops} need of their scope. */
 abstract class Recorder extends Handle {
   final Words words = new Words();
+  int openCaptures;
 
   Recorder(long value) {
     super(value, null);
@@ -23,6 +24,29 @@ abstract class Recorder extends Handle {
   /** Records the op whose arguments are in {@link #words}, and returns its first result. */
   final Tensor apply(int op) {
     return new Tensor(words.apply(this, op), this);
+  }
+
+  abstract DType dtype(Tensor x);
+
+  /**
+   * Tells the open capture, if any, which line of the user's is about to read a value. That makes
+   * the engine record the whole call, so it is only for what would break the graph anyway.
+   */
+  final void locateRead() {
+    if (openCaptures > 0) {
+      Native.rd_jit_locate_read(this, Caller.place());
+    }
+  }
+
+  /** Like {@link #locateRead} for an index, which is read if it holds a mask. */
+  final void locateMask(Index index) {
+    if (openCaptures > 0 && index != null) {
+      for (Object item : index.items) {
+        if (item instanceof Tensor x && dtype(x) == DType.BOOL) {
+          locateRead();
+        }
+      }
+    }
   }
 
   /** Returns a tensor that the last native call made. */

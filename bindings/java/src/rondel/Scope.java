@@ -63,6 +63,7 @@ public final class Scope extends Ops implements AutoCloseable {
     HostTensor host = HostTensor.allocate(spec.dtype(), shape);
     try (Staging staging = new Staging()) {
       long address = staging.forWriting(host);
+      locateRead();
       Native.rd_tensor_read(this, x, address, host.byteCount());
       host.copyFrom(address);
     }
@@ -77,6 +78,7 @@ public final class Scope extends Ops implements AutoCloseable {
   }
 
   /** Returns the dtype of x. */
+  @Override
   public DType dtype(Tensor x) {
     return spec(x).dtype();
   }
@@ -104,6 +106,7 @@ public final class Scope extends Ops implements AutoCloseable {
 
   /** Computes x and shares its value, read-only. Later writes to x do not change it. */
   public DLPack toDLPack(Tensor x) {
+    locateRead();
     return DLPack.adopt(Native.rd_tensor_to_dlpack(this, present(x)));
   }
 
@@ -178,6 +181,7 @@ public final class Scope extends Ops implements AutoCloseable {
 
   /** Runs the body of a capture that has begun, and aborts the capture if the body throws. */
   <T> T record(Supplier<T> body) {
+    openCaptures++;
     try {
       return body.get();
     } catch (Throwable thrown) {
@@ -187,6 +191,8 @@ public final class Scope extends Ops implements AutoCloseable {
         thrown.addSuppressed(failure);
       }
       throw thrown;
+    } finally {
+      openCaptures--;
     }
   }
 

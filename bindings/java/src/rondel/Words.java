@@ -33,7 +33,11 @@ final class Words {
 
   long apply(Handle scope, int number) {
     try {
-      return Native.rd_apply(scope, number, words, count);
+      if (count > Native.FEW_WORDS) {
+        return Native.rd_apply(scope, number, words, count);
+      }
+      long[] w = words;
+      return Native.apply_few(scope, number, count, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
     } finally {
       Arrays.fill(borrowed, 0, count, null);
     }
