@@ -33,7 +33,8 @@ class InterpretedRunner final : public Runner {
     return {};
   }
 
-  bool WritesInPlace(int /*output*/) const override { return false; }
+  // No output is written until all are computed.
+  bool WritesInPlace(int output) const override { return graph_.outputs()[output].replaces >= 0; }
   int KernelCount() const override { return 0; }
   absl::StatusOr<int64_t> ArenaBytes(absl::Span<const Binding> /*symbols*/) const override {
     return 0;

@@ -14,6 +14,8 @@
 namespace rondel {
 namespace {
 
+CompileOptions compile_options;
+
 ProgramCache& PlainCache() {
   static auto* const cache = new ProgramCache(1024);
   return *cache;
@@ -161,8 +163,10 @@ class Flight {
     absl::flat_hash_map<uint64_t, int> leaf_of_cell;
     for (int i = 0; i < pending.leaf_count(); ++i) {
       const Value& leaf = pending[i];
-      leaves_[i].is_weight =
-          leaf->serial() <= options_.weights_until && !arguments.contains(leaf->serial());
+      const bool is_new = leaf->serial() > options_.weights_until;
+      const bool is_argument = arguments.contains(leaf->serial());
+      leaves_[i].is_weight = !is_new && !is_argument;
+      if (is_new && !is_argument && options_.keeps_new_buffers) leaves_[i].expendable = false;
       if (leaf->marks.written_cell == 0) continue;
       int& latest = leaf_of_cell.try_emplace(leaf->marks.written_cell, i).first->second;
       if (leaf->serial() > pending[latest]->serial()) latest = i;
@@ -190,7 +194,7 @@ class Flight {
   absl::Status CompileAndRun(Evaluation& evaluation) {
     std::shared_ptr<CachedProgram>& program = choice_.program;
     if (graph_) {
-      RD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, Compile(*graph_, {}));
+      RD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, Compile(*graph_, compile_options));
       program = std::make_shared<CachedProgram>(*std::move(graph_), std::move(runner),
                                                 std::move(choice_.numbers));
       evaluation.evictions = cache_.Insert(std::move(choice_.key), program);
@@ -247,6 +251,8 @@ Evaluation Evaluate(absl::Span<const Value> roots, const EvaluateOptions& option
 }
 
 absl::Status Evaluate(absl::Span<const Value> roots) { return Evaluate(roots, {}).status; }
+
+void EvaluateOnInterpreterForTesting() { compile_options.interpret = true; }
 
 absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots) {
   std::vector<Value> older;

@@ -19,6 +19,8 @@ struct EvaluateOptions {
   // Buffers with serials up to this are weights, unless they are written or among the `arguments`.
   uint64_t weights_until = 0;
   absl::Span<const uint64_t> arguments;
+  // Buffers that are newer, and no arguments, must come through unchanged, as a replay's constants.
+  bool keeps_new_buffers = false;
   // What else tells programs apart, though the graph does not show it.
   absl::string_view variant;
   // Values that the caller holds, once each, only to undo writes. They may still be overwritten.
@@ -51,6 +53,10 @@ struct Evaluation {
 // Turns each root into a buffer, and with them the values on the way that will be needed again.
 Evaluation Evaluate(absl::Span<const Value> roots, const EvaluateOptions& options);
 absl::Status Evaluate(absl::Span<const Value> roots);
+
+// For tests of the tracer alone, which are far quicker with no compiler. Call it before any
+// evaluation.
+void EvaluateOnInterpreterForTesting();
 
 // Evaluates, as plain code, whatever the roots need that was pending at the serial `boundary`.
 absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots);

@@ -145,7 +145,9 @@ absl::Status JitCall::End(absl::Span<const Tensor> results, absl::Span<const Ten
     if (!IsOuter(*tensor.cell())) touches_[tensor.cell()].last = roots.back()->serial();
   }
   for (const Tensor& tensor : kept) roots.push_back(tensor.cell()->CurrentValue());
-  evaluation_ = writes_.Commit(std::move(roots), OptionsFor(jit_->cache()));
+  EvaluateOptions options = OptionsFor(jit_->cache());
+  options.keeps_new_buffers = obstacle_ == nullptr;
+  evaluation_ = writes_.Commit(std::move(roots), options);
   Summarize(results);
   jit_->NoteCall(summary_, evaluation_);
   for (const Tensor& argument : arguments_) {
