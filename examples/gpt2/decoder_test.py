@@ -96,6 +96,14 @@ class DecoderTest(unittest.TestCase):
                 self.assertEqual(len(list(tokens)), POSITIONS - 2)
                 self.assertEqual(self.slow_events(), before)
 
+    def test_a_changing_temperature_is_a_parameter(self):
+        for temperature in (0.5, 0.6):
+            list(self.decoder.generate([5], 2, temperature))
+        before = self.slow_events()
+        for temperature in (0.7, 1.0, 1.3):
+            list(self.decoder.generate([5], 2, temperature))
+        self.assertEqual(self.slow_events(), before)
+
     def test_samples_follow_the_temperature(self):
         rd.manual_seed(0)
         for temperature in (0.5, 2.0):

@@ -13,8 +13,8 @@ import numpy as np
 
 import rondel  # noqa: F401  (Maps the library into this process.)
 
-# Uses each way to run: plain code, jit with a write at a bound position, and compile with weights
-# to prepare, a symbolic size and a check that fails.
+# Uses each way to run: plain code; jit, with a write at a bound position and a changing number; and
+# compile, with weights to prepare, a symbolic size and a check that fails.
 SCRIPT = """
 import json
 import numpy as np
@@ -24,11 +24,11 @@ table = rd.asarray(np.arange(12, dtype=np.float32).reshape(4, 3))
 log = rd.asarray(np.zeros((5, 3), np.float32))
 
 @rd.jit
-def record(row, position):
-    log[position] = row * 2
+def record(row, position, scale):
+    log[position] = row * scale
 
 for i in range(3):
-    record(rd.asarray(np.full(3, i, np.float32)), rd.Dim("position", 0, 4).bind(i))
+    record(rd.asarray(np.full(3, i, np.float32)), rd.Dim("position", 0, 4).bind(i), i + 2.0)
 
 ids = rd.Spec((rd.Dim("count", 0, 9),), rd.int64)
 program = rd.compile(lambda ids: rd.nn.embedding(table, ids) @ (table + 1).T, ids)
@@ -58,7 +58,7 @@ class ProcessesTest(unittest.TestCase):
         output, errors = process.communicate()
         self.assertEqual((process.returncode, errors), (0, ""))
         compiles, (log, products, message) = json.loads(output)
-        self.assertEqual(log, [[value] * 3 for value in (1, 3, 5, 1, 1)])
+        self.assertEqual(log, [[value] * 3 for value in (1, 4, 9, 1, 1)])
         self.assertEqual(products, (TABLE[[3, 0]] @ (TABLE + 1).T).tolist())
         self.assertRegex(message, "embedding.* 7 ")
         return compiles
