@@ -67,8 +67,8 @@ def _compare(name: str, workload: Workload, folder: Path, options: argparse.Name
     for engine in options.engines:
         try:
             import_engine(engine).prepare(job)
-        except NotImplementedError as reason:
-            print(f"SKIPPED: {engine} has no time on {name}, as {reason}", flush=True)
+        except NotImplementedError as error:
+            print(f"SKIPPED: {engine} has no time on {name}, as {error}", flush=True)
         else:
             loaders[engine] = functools.partial(load_engine, engine, job)
     measurements, failures = measure(

@@ -76,3 +76,12 @@ class EncoderTest(unittest.TestCase):
                 mask = np.arange(max(lengths)) < np.array(lengths)[:, None]
                 expected = [embed_with_numpy(weights, ids[i, :n]) for i, n in enumerate(lengths)]
                 np.testing.assert_allclose(embed(ids, mask).numpy(), expected, rtol=0, atol=1e-5)
+
+    def test_jit_records_the_model_once(self):
+        weights = random_weights()
+        encoder = Encoder({name: rd.asarray(x) for name, x in weights.items()}, LAYERS, HEADS, EPS)
+        embed = rd.jit(encoder.embed)
+        for ids in np.random.default_rng(2).integers(WORDS, size=(4, 1, 5)):
+            embedding = embed(ids, np.ones(ids.shape, bool)).numpy()[0]
+            np.testing.assert_allclose(embedding, embed_with_numpy(weights, ids[0]), atol=1e-5)
+        self.assertEqual(embed.stats.body_runs, 1, embed.explain())

@@ -4,12 +4,11 @@
 
 #include "bindings/python/native/objects.h"
 
-#define STEP_KINDS(X)                                                                     \
-  X(SAME)                                                                                 \
-  X(EQUAL)                                                                                \
-  X(TYPE)                                                                                 \
-  X(ADDRESS) X(ALIAS) X(DISTINCT) X(TENSOR) X(ITEMS) X(ENTRIES) X(LOOKUP) X(READ) X(CALL) \
-      X(CONSTANT) X(TUPLE)
+// clang-format off
+#define STEP_KINDS(X) \
+  X(SAME) X(EQUAL) X(TYPE) X(ADDRESS) X(ALIAS) X(DISTINCT) X(TENSOR) \
+  X(ITEMS) X(ENTRIES) X(LOOKUP) X(READ) X(CALL) X(CONSTANT) X(TUPLE)
+// clang-format on
 
 #define AS_ENUMERATOR(NAME) STEP_##NAME,
 typedef enum { STEP_KINDS(AS_ENUMERATOR) } StepKind;

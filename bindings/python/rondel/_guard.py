@@ -260,7 +260,7 @@ class GuardBuilder:
 
     def _visit_object(self, register: int) -> None:
         value = self.values[register]
-        kind = type(value)
+        kind: Any = type(value)
         if kind is Tensor:
             self._check(_native.STEP_TENSOR, register)
             self.tensors.append(value)

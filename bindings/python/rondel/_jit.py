@@ -6,7 +6,6 @@ import copy
 import functools
 import types
 import warnings
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
@@ -27,7 +26,7 @@ _R = TypeVar("_R")
 _Dynamic = Mapping[str, Mapping[int, str]]
 
 _MAX_SHORTCUTS = 32
-_CALLS_FOR_A_WATCH = 32
+_CALLS_FOR_A_WATCH = 64
 _MOST_CREDIT = 8 * _CALLS_FOR_A_WATCH
 
 
@@ -52,21 +51,21 @@ class _Learner:
         self.shortcuts = shortcuts  # The last used first.
         self.last_change = ""
         self._credit = _MOST_CREDIT
-        self._unused: deque[Shortcut] = deque(maxlen=_MAX_SHORTCUTS)
+        self._unused: tuple[_native.Steps, ...] = ()  # The result steps of new shortcuts.
 
     def may_watch(self) -> bool:
         self._credit += 1
-        if self._credit < _CALLS_FOR_A_WATCH and self._unused:
-            unused = [x for x in tuple(self._unused) if not x.result.has_held()]
-            self._credit += 2 * _CALLS_FOR_A_WATCH * (len(self._unused) - len(unused))
-            self._unused = deque(unused[-8:], maxlen=_MAX_SHORTCUTS)
+        if self._credit < _CALLS_FOR_A_WATCH and any(map(_native.Steps.has_held, self._unused)):
+            before = self._unused
+            self._unused = tuple(steps for steps in before if not steps.has_held())
+            self._credit += 2 * _CALLS_FOR_A_WATCH * (len(before) - len(self._unused))
         if self._credit < _CALLS_FOR_A_WATCH:
             return False
         self._credit = min(self._credit, _MOST_CREDIT) - _CALLS_FOR_A_WATCH
         return True
 
     def add(self, shortcut: Shortcut) -> None:
-        self._unused.append(shortcut)
+        self._unused = (shortcut.result, *self._unused)[:_MAX_SHORTCUTS]
         self.shortcuts.insert(0, shortcut)
         del self.shortcuts[_MAX_SHORTCUTS:]
 
@@ -201,7 +200,8 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
         try:
             return watch.conclude(result, results)
         except NoGuardError as refusal:
-            _native.jit_set_body_reason(scope, self._handle, str(refusal))
+            reason = "".join(c if c.isprintable() else "?" for c in str(refusal))
+            _native.jit_set_body_reason(scope, self._handle, reason)
             return None
 
     def _call(

@@ -62,12 +62,13 @@ def named_tensors(arguments: Mapping[str, object]) -> tuple[list[str], list[Tens
     names: list[str] = []
     tensors: list[Tensor] = []
     for name, value in arguments.items():
+        shown = name if name.isidentifier() else repr(name)
         if type(value) is Tensor:
-            names.append(name)
+            names.append(shown)
             tensors.append(value)
         else:
             for place, tensor in _tree.find_places(value, Tensor):
-                names.append(name + place)
+                names.append(shown + place)
                 tensors.append(tensor)
     return names, tensors
 

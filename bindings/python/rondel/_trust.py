@@ -58,7 +58,17 @@ _PURE_MODULES = frozenset(
 
 # Attributes that look others up by a computed name, show the interpreter's insides, or write files.
 _FORBIDDEN_NAMES = frozenset(
-    ("format", "format_map", "gi_frame", "cr_frame", "ag_frame", "ctypes", "dump", "tofile")
+    (
+        "format",
+        "format_map",
+        "gi_frame",
+        "cr_frame",
+        "ag_frame",
+        "tb_frame",
+        "ctypes",
+        "dump",
+        "tofile",
+    )
 )
 _HARMLESS_SPECIAL_NAMES = frozenset(
     f"__{name}__"

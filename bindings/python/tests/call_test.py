@@ -123,6 +123,10 @@ class ArgumentTest(unittest.TestCase):
         names = np.array(["a", "b"])
         self.assertIs(rd.jit(lambda x: x)(names), names)
 
+    def test_keywords_that_are_no_identifiers(self):
+        f = rd.jit(lambda **named: named["a\nb"] + 1)
+        self.assertEqual(f(**{"a\nb": floats(1), "\0\ud800": iter(())}).item(), 2)
+
     def test_a_call_that_does_not_fit_fails_as_plain_code_does(self):
         f = rd.jit(lambda x: x + 1)
         f(floats(1))
