@@ -42,11 +42,11 @@ absl::StatusOr<Ended> EndRecording(Scope& scope, const rd_tensor* handles, int64
   RD_RETURN_IF_ERROR(ended.call().End(ended.results, kept.tensors));
   if (!ended.call().has_dynamic_axes()) return ended;
   for (int64_t i = 0; i < count; ++i) {
-    ended.results[i] = ended.call().WithoutDynamicAxes(ended.results[i]);
+    ended.results[i] = ended.call().Settle(ended.results[i]);
     ReplaceView(handles[i], ended.results[i]);
   }
   for (size_t i = 0; i < kept.handles.size(); ++i) {
-    ReplaceView(kept.handles[i], ended.call().WithoutDynamicAxes(kept.tensors[i]));
+    ReplaceView(kept.handles[i], ended.call().Settle(kept.tensors[i]));
   }
   return ended;
 }

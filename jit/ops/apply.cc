@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "jit/ops/dispatch.h"
+#include "jit/trace/recording.h"
 #include "runtime/errors.h"
 
 namespace rondel {
@@ -40,6 +41,26 @@ absl::StatusOr<Tensors> Apply(const Entry& entry, Context& context,
   return tensors;
 }
 
+absl::StatusOr<Tensors> ApplyAnnotated(const Entry& entry, Tracer& tracer,
+                                       absl::Span<const Argument> arguments) {
+  Context context(tracer, entry.name);
+  absl::StatusOr<Tensors> results = Apply(entry, context, arguments);
+  if (!results.ok()) return context.Annotate(results.status());
+  return results;
+}
+
+void RemoveDynamicAxes(Argument::List& arguments, const Recording& recording) {
+  const auto plain = [&](const Dim& dim) { return recording.WithoutDynamicAxes(dim); };
+  for (Argument& argument : arguments) {
+    if (auto* tensor = std::get_if<Tensor>(&argument.value)) *tensor = tensor->WithDims(plain);
+    if (auto* dim = std::get_if<Dim>(&argument.value)) *dim = plain(*dim);
+    if (auto* list = std::get_if<Argument::List>(&argument.value))
+      RemoveDynamicAxes(*list, recording);
+    if (auto* slice = std::get_if<Argument::Slice>(&argument.value))
+      RemoveDynamicAxes(slice->bounds, recording);
+  }
+}
+
 }  // namespace
 }  // namespace ops
 
@@ -55,10 +76,13 @@ absl::StatusOr<std::vector<Tensor>> ApplyOp(Tracer& tracer, int64_t op,
                                             absl::Span<const Argument> arguments) {
   const absl::Span<const ops::Entry> entries = ops::Entries();
   if (op < 0 || op >= std::ssize(entries)) return ValueError("no op has the number ", op);
-  ops::Context context(tracer, entries[op].name);
-  absl::StatusOr<std::vector<Tensor>> results = ops::Apply(entries[op], context, arguments);
-  if (!results.ok()) return context.Annotate(results.status());
-  return results;
+  absl::StatusOr<std::vector<Tensor>> results = ops::ApplyAnnotated(entries[op], tracer, arguments);
+  if (results.ok() || tracer.outermost() == nullptr || !tracer.outermost()->has_dynamic_axes())
+    return results;
+  // Plain code may manage where a symbol does not, as when a size of 1 broadcasts.
+  Argument::List plain(arguments.begin(), arguments.end());
+  ops::RemoveDynamicAxes(plain, *tracer.outermost());
+  return ops::ApplyAnnotated(entries[op], tracer, plain);
 }
 
 }  // namespace rondel

@@ -185,7 +185,7 @@ class Scenario {
     Dice literal_dice(seed_);
     switch (dice.Below(has_effects ? 20 : 12)) {
       case 0:
-        return Apply("add", {T(x), T(y)});
+        return Apply("add", {T(x), T(sizes == Sizes{1, kColumns} ? Literal(literal_dice, 4) : y)});
       case 1:
         return Apply(host_.flag ? "multiply" : "subtract", {T(x), T(y)});
       case 2:

@@ -55,16 +55,18 @@ absl::StatusOr<Tensor> JitCall::MakeAxisDynamic(const Tensor& argument, int64_t 
   return view;
 }
 
-Tensor JitCall::WithoutDynamicAxes(const Tensor& tensor) const {
-  if (!has_dynamic_axes()) return tensor;
-  const auto value_if_dynamic = [&](const Atom& symbol) -> std::optional<Dim> {
+Dim JitCall::WithoutDynamicAxes(const Dim& dim) const {
+  return dim.Substitute([&](const Atom& symbol) -> std::optional<Dim> {
     absl::string_view name = symbol.name;
     while (!absl::c_linear_search(dynamic_names_, name)) {
       if (!absl::ConsumeSuffix(&name, Tensor::kWholeSuffix)) return std::nullopt;
     }
     return symbol.bound_value;
-  };
-  Tensor plain = tensor.WithDims([&](const Dim& dim) { return dim.Substitute(value_if_dynamic); });
+  });
+}
+
+Tensor JitCall::Settle(const Tensor& tensor) const {
+  Tensor plain = tensor.WithDims([&](const Dim& dim) { return WithoutDynamicAxes(dim); });
   plain.cell()->Retype(plain.base_type());
   return plain;
 }

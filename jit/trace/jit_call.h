@@ -24,9 +24,10 @@ class JitCall final : public Recording {
   void NameArguments(std::string names) { summary_->names = std::move(names); }
   absl::StatusOr<Tensor> MakeAxisDynamic(const Tensor& argument, int64_t axis,
                                          const std::string& name);
-  bool has_dynamic_axes() const { return !dynamic_names_.empty(); }
-  // After the end, the tensor with numbers in place of the dynamic axes.
-  Tensor WithoutDynamicAxes(const Tensor& tensor) const;
+  bool has_dynamic_axes() const override { return !dynamic_names_.empty(); }
+  Dim WithoutDynamicAxes(const Dim& dim) const override;
+  // After the end, gives a tensor that outlives the call its plain shape.
+  Tensor Settle(const Tensor& tensor) const;
 
   // Makes the body see an earlier value of a cell, or its current one again if `value` is null.
   void Pin(const Cell& cell, Value value);

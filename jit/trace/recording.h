@@ -22,6 +22,9 @@ class Recording {
   virtual absl::Status AllowRead(const TensorType& type, absl::string_view place) = 0;
   // Computes a value that every enclosing capture has allowed the body to read.
   virtual absl::Status Compute(const Value& value) = 0;
+  // The dim with numbers in place of the capture's dynamic axes.
+  virtual Dim WithoutDynamicAxes(const Dim& dim) const { return dim; }
+  virtual bool has_dynamic_axes() const { return false; }
   // Has each call check what tracing could not.
   virtual absl::Status Assert(Assertion assertion) = 0;
 };

@@ -103,7 +103,7 @@ absl::StatusOr<BufferRef> Tracer::Fetch(const Tensor& tensor) {
   for (const auto& recording : recordings_)
     RD_RETURN_IF_ERROR(recording->AllowRead(tensor.type(), place));
   const Value value = tensor.is_reshape_of_cell() ? Load(tensor.cell()) : Read(tensor);
-  RD_RETURN_IF_ERROR(recordings_.empty() ? Evaluate({value}) : recordings_.front()->Compute(value));
+  RD_RETURN_IF_ERROR(recordings_.empty() ? Evaluate({value}) : outermost()->Compute(value));
   return value->buffer();
 }
 

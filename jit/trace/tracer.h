@@ -56,6 +56,7 @@ class Tracer {
 
   // Captures nest. The innermost one, or null in plain code.
   Recording* recording() const { return recordings_.empty() ? nullptr : recordings_.back().get(); }
+  Recording* outermost() const { return recordings_.empty() ? nullptr : recordings_.front().get(); }
   void Push(std::unique_ptr<Recording> recording);
   std::unique_ptr<Recording> Pop();
 

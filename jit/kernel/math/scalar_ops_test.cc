@@ -93,10 +93,6 @@ std::vector<Column> OperandsFor(ScalarOp op, DType dtype) {
     first.push_back(RandomElement(dtype, random));
     last.push_back(RandomElement(dtype, random));
   }
-  if (op == kPow && dtype == kFloat64) {
-    // The interpreter's powl, in glibc, gives infinity for -inf to this one power.
-    std::ranges::replace(last, EncodeFloat(dtype, -0x1p63), EncodeFloat(dtype, -0x1p62));
-  }
   if (ArityOf(op) == 2) return {first, last};
   if (op == kSelect) {
     Column conditions(first.size());
