@@ -10,7 +10,6 @@ namespace rondel {
 namespace {
 
 using kernel::Formula;
-using kernel::Pass;
 using kernel::Plan;
 
 // These bound the time that one kernel takes to compile, and the streams that it reads at once.

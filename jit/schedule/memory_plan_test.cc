@@ -30,8 +30,8 @@ int64_t CheckedSize(const std::vector<Lifetime>& lifetimes, const MemoryPlan& pl
 }
 
 TEST(PlanMemory, AChainNeedsTwoBuffers) {
-  std::vector<Lifetime> chain;
-  for (int step = 0; step < 50; ++step) chain.push_back({1024, step, step + 1});
+  std::vector<Lifetime> chain(50);
+  for (int step = 0; step < 50; ++step) chain[step] = {1024, step, step + 1};
   EXPECT_EQ(CheckedSize(chain, PlanMemory(chain)), 2048);
 }
 
