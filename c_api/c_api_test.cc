@@ -8,75 +8,25 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
 #include <limits>
-#include <ostream>
 #include <span>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "c_api/rondel.h"
+#include "c_api/test_support.h"
 
-static void PrintTo(const rd_error& error, std::ostream* out) {
-  *out << "code " << error.code << ": " << error.message;
-}
-
+namespace rondel::c_api {
 namespace {
 
 using ::testing::Each;
 using ::testing::ElementsAre;
 
-MATCHER_P2(IsError, code, fragment, "") {
-  return arg.code == code && std::strstr(arg.message, fragment) != nullptr;
-}
-
-int64_t HandlesLive() { return rd_counter_value(RD_COUNTER_HANDLES_LIVE); }
-
-rd_value Word(rd_tensor tensor) { return {RD_VALUE_TENSOR, {.integer = tensor}}; }
-rd_value Number(double number) { return {RD_VALUE_FLOAT, {.real = number}}; }
-
-rd_tensor Apply(rd_scope scope, const char* op, std::initializer_list<rd_value> words) {
-  return rd_apply(scope, rd_op_find(op), words.begin(), std::ssize(words));
-}
-
-rd_tensor Times(rd_scope scope, rd_tensor x, double factor) {
-  return Apply(scope, "multiply", {Word(x), Number(factor)});
-}
-
-rd_spec VectorSpec(rd_dim length) { return {.dtype = RD_FLOAT32, .rank = 1, .shape = {length}}; }
-
-rd_array Over(std::span<float> memory) {
-  return {VectorSpec(std::ssize(memory)), memory.data(), static_cast<int64_t>(memory.size_bytes())};
-}
-
-rd_tensor Vector(rd_scope scope, std::vector<float> elements) {
-  const rd_array array = Over(elements);
-  return rd_tensor_from_array(scope, &array);
-}
-
-// Empty on an error.
-std::vector<float> Read(rd_scope scope, rd_tensor vector) {
-  rd_spec spec;
-  if (rd_tensor_spec(scope, vector, &spec) != RD_OK) return {};
-  std::vector<float> elements(spec.shape[0]);
-  if (rd_tensor_read(scope, vector, elements.data(), Over(elements).bytes) != RD_OK) return {};
-  return elements;
-}
-
-rd_error TakeError(rd_scope scope) {
-  rd_error error;
-  const rd_code code = rd_scope_take_error(scope, &error);
-  EXPECT_EQ(code, error.code);
-  return error;
-}
-
-// Every test must leave no error unread, and no handle or byte behind.
-class CApiTest : public testing::Test {
+class CApiTest : public ScopeTest {
  protected:
   void SetUp() override {
     ASSERT_EQ(rd_dim_symbol("n", 0, 1024, &n_, nullptr), RD_OK);
-    x_ = Vector(scope_, {1, 2});
 
     const rd_spec spec = VectorSpec(n_);
     rd_compile_begin(scope_, nullptr);
@@ -87,14 +37,7 @@ class CApiTest : public testing::Test {
     ASSERT_THAT(Error(), IsError(RD_OK, ""));
   }
 
-  void TearDown() override {
-    EXPECT_THAT(Error(), IsError(RD_OK, ""));
-    for (const rd_handle handle : {scope_, jit_, program_}) rd_release(handle);
-    EXPECT_EQ(HandlesLive(), handles_before_);
-    EXPECT_EQ(rd_counter_value(RD_COUNTER_BYTES_LIVE), bytes_before_);
-  }
-
-  rd_error Error() const { return TakeError(scope_); }
+  ~CApiTest() override { rd_release(program_); }
 
   rd_error RunProgram(const rd_array& input, std::array<rd_array, 2> outputs) const {
     rd_error error;
@@ -114,36 +57,9 @@ class CApiTest : public testing::Test {
   void ExpectRefusedAsJit(rd_handle handle, rd_code code) const;
   void ExpectRefusedAsProgram(rd_handle handle, rd_code code) const;
 
-  const int64_t handles_before_ = HandlesLive();
-  const int64_t bytes_before_ = rd_counter_value(RD_COUNTER_BYTES_LIVE);
-  const rd_scope scope_ = rd_scope_create(0);
-  const rd_jit jit_ = rd_jit_create(nullptr, nullptr);
   rd_program program_ = 0;  // From x, of length n, to 2 * x and 3 * x.
   rd_dim n_ = 0;
-  rd_tensor x_ = 0;  // {1, 2}
 };
-
-// A call fails by returning its code, or zero in place of a value.
-void ExpectFailure(rd_code returned, rd_code code) { EXPECT_EQ(returned, code); }
-void ExpectFailure(int64_t returned, rd_code) { EXPECT_EQ(returned, 0); }
-void ExpectFailure(const void* returned, rd_code) { EXPECT_EQ(returned, nullptr); }
-
-// For a call that leaves its error in the fixture's scope.
-#define EXPECT_FAILS(call, code, fragment)         \
-  do {                                             \
-    SCOPED_TRACE(#call);                           \
-    ExpectFailure(call, code);                     \
-    EXPECT_THAT(Error(), IsError(code, fragment)); \
-  } while (false)
-
-// For a call that fills in `error`.
-#define EXPECT_REPORTS(call, code, fragment)     \
-  do {                                           \
-    SCOPED_TRACE(#call);                         \
-    rd_error error = {};                         \
-    ExpectFailure(call, code);                   \
-    EXPECT_THAT(error, IsError(code, fragment)); \
-  } while (false)
 
 void CApiTest::ExpectRefusedAsTensor(rd_handle handle, rd_code code) const {
   rd_spec spec;
@@ -155,6 +71,7 @@ void CApiTest::ExpectRefusedAsTensor(rd_handle handle, rd_code code) const {
   EXPECT_FAILS(rd_program_call(scope_, program_, &handle, 1), code, "tensor");
   EXPECT_FAILS(rd_jit_begin(scope_, jit_, &handle, 1), code, "tensor");
   rd_jit_begin(scope_, jit_, nullptr, 0);
+  EXPECT_FAILS(rd_jit_dynamic_axis(scope_, handle, 0, "n"), code, "tensor");
   EXPECT_FAILS(rd_jit_end(scope_, &handle, 1), code, "tensor");
   rd_compile_begin(scope_, nullptr);
   EXPECT_FAILS(rd_compile_output(scope_, nullptr, handle), code, "tensor");
@@ -179,6 +96,11 @@ void CApiTest::ExpectRefusedAsJit(rd_handle handle, rd_code code) const {
   int64_t value;
   EXPECT_REPORTS(rd_jit_get_stat(handle, RD_JIT_CAPTURES, &value, &error), code, "jit");
   EXPECT_FAILS(rd_jit_begin(scope_, handle, &x_, 1), code, "jit");
+  EXPECT_FAILS(rd_jit_explain(scope_, handle), code, "jit");
+  EXPECT_FAILS(rd_jit_take_warning(scope_, handle), code, "jit");
+  EXPECT_FAILS(rd_jit_program(scope_, handle), code, "jit");
+  EXPECT_FAILS(rd_jit_set_body_reason(scope_, handle, ""), code, "jit");
+  EXPECT_FAILS(rd_jit_replay(scope_, handle, 0, &x_, 1, &value), code, "jit");
   ExpectNoCaptureIsOpen();
 }
 
@@ -637,3 +559,4 @@ TEST_F(CApiTest, OutputsAreSizedFromSpecsAlone) {
 }
 
 }  // namespace
+}  // namespace rondel::c_api
