@@ -1,5 +1,6 @@
 """What a case can expect."""
 
+import re
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -67,6 +68,16 @@ def expect_that(value: Any, holds: Callable[[Any], Any]) -> Effect:
     """A predicate holds for the value, in which tensors have become NumPy arrays."""
     # It runs once the case is over, when a loop's variables have moved on.
     return _expect_that(value, _with_names(holds), "")
+
+
+def expect_line(lines: Items, pattern: str) -> Effect:
+    """Exactly one of the lines holds a match of the regular expression."""
+
+    def judge(got: Any) -> str | None:
+        count = sum(re.search(pattern, line) is not None for line in got)
+        return None if count == 1 else f"{count} lines match {pattern!r} in {got}"
+
+    return Effect(("observe", current().expect(judge), lines.form))
 
 
 def expect_same(first: Proxy, *others: Proxy) -> Effect:

@@ -101,6 +101,13 @@ class Jit(Callee):
     def stat(self, name: str) -> Host:
         return Host(("stat", self.form, name))
 
+    def explain(self) -> Items:
+        return Items(("explain", self.form), Host)
+
+    @property
+    def program(self) -> "Program":
+        return Program(("program-of", self.form), self.gives_one)
+
 
 class Program(Callee):
     @property

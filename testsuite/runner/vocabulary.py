@@ -1,7 +1,7 @@
 """What a case can make the adapter do, beyond ops and Python's statements.
 
-Tensors also have `shape`, `dtype`, `device`, `T` and `item()`. A jit has `stat(name)`, and a
-program has `kernel_count` and `run(*arrays)`.
+Tensors also have `shape`, `dtype`, `device`, `T` and `item()`. A jit has `stat(name)`, `explain()`
+and `program`, and a program has `kernel_count` and `run(*arrays)`.
 """
 
 from collections.abc import Callable, Sequence
@@ -99,9 +99,21 @@ def in_threads(*functions: Callable[..., Any], stack: int = 0) -> Effect:
     return Effect(("threads", stack, *(as_function(f).callee.form for f in functions)))
 
 
-def jit(function: Callable[..., Any], fullgraph: bool = False, max_captures: int = 0) -> Jit:
+def jit(
+    function: Callable[..., Any],
+    fullgraph: bool = False,
+    max_captures: int = 0,
+    dynamic: Sequence[tuple[int, int, str]] = (),
+) -> Jit:
+    """Each of `dynamic` is the place of an argument, one of its axes, and a name."""
     callee = as_function(function).callee
-    return Jit(("jit", callee.form, to_form(fullgraph), max_captures), callee.gives_one)
+    form = ("jit", callee.form, to_form(fullgraph), max_captures, *map(to_form, dynamic))
+    return Jit(form, callee.gives_one)
+
+
+def warnings() -> Items:
+    """The text of each warning so far."""
+    return Items(("warnings",), Host)
 
 
 def compile(

@@ -1,4 +1,7 @@
 // The forms for jit, compile and what they make.
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "testsuite/adapters/c/evaluator.h"
 
 namespace rondel::suite {
@@ -30,7 +33,13 @@ Value MakeJit(const Evaluator& e, const Form& form) {
   rd_error error;
   const rd_jit jit = rd_jit_create(&options, &error);
   if (jit == 0) Check(static_cast<rd_code>(error.code), error);
-  return Jitted{e.owned->Add(jit), body};
+  Jitted jitted = {e.shared->handles.Add(jit), body, {}};
+  for (const Value& dynamic : e.EvaluateAll(form.From(3))) {
+    const auto parts = dynamic.As<List>();
+    jitted.dynamic.push_back(
+        {parts.at(0).As<int64_t>(), parts.at(1).As<int64_t>(), parts.at(2).As<std::string>()});
+  }
+  return jitted;
 }
 
 Value Call(const Evaluator& e, const Form& form) {
@@ -46,13 +55,48 @@ Value Call(const Evaluator& e, const Form& form) {
   const auto jitted = callee.As<Jitted>();
   rd_jit_begin(e.scope, jitted.jit, inputs.data(), std::ssize(inputs));
   e.CheckScope();
-  List results = RunBody(e, jitted.body, arguments);
+  List views = arguments;
+  for (const auto& [argument, axis, name] : jitted.dynamic) {
+    const rd_tensor given = views.at(argument).As<Tensor>().id;
+    views[argument] = Tensor{rd_jit_dynamic_axis(e.scope, given, axis, name.c_str())};
+  }
+  List results = RunBody(e, jitted.body, views);
   rd_jit_end(e.scope, Handles(results).data(), std::ssize(results));
+  if (const char* warning = rd_jit_take_warning(e.scope, jitted.jit)) {
+    const std::scoped_lock lock(e.shared->warnings_mutex);
+    absl::StrAppend(&e.shared->warnings, warning, "\n");
+  }
   return results;
 }
 
+List Lines(const std::string& text) {
+  List lines;
+  for (const auto line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    lines.emplace_back(absl::StrReplaceAll(line, {{"\"", "'"}}));
+  }
+  return lines;
+}
+
+Value Explain(const Evaluator& e, const Form& form) {
+  const char* text = rd_jit_explain(e.scope, e.Get<Jitted>(form[0]).jit);
+  e.CheckScope();
+  return Lines(text);
+}
+
+Value Warnings(const Evaluator& e, const Form& /*form*/) {
+  const std::scoped_lock lock(e.shared->warnings_mutex);
+  return Lines(e.shared->warnings);
+}
+
+Value ProgramOf(const Evaluator& e, const Form& form) {
+  const rd_program program = rd_jit_program(e.scope, e.Get<Jitted>(form[0]).jit);
+  e.CheckScope();
+  return Program{e.shared->handles.Add(program)};
+}
+
 Value Stat(const Evaluator& e, const Form& form) {
-  const int64_t stat = IndexOf(form[1].text, {"captures", "replays", "body_runs"});
+  const int64_t stat =
+      IndexOf(form[1].text, {"captures", "replays", "body_runs", "graph_breaks", "evictions"});
   int64_t value = 0;
   rd_error error;
   Check(rd_jit_get_stat(e.Get<Jitted>(form[0]).jit, stat, &value, &error), error);
@@ -80,7 +124,7 @@ Value Compile(const Evaluator& e, const Form& form) {
   }
   const rd_program program = rd_compile_end(e.scope);
   e.CheckScope();
-  return Program{e.owned->Add(program)};
+  return Program{e.shared->handles.Add(program)};
 }
 
 int64_t Count(const Evaluator& e, rd_program program, rd_program_part part) {
@@ -130,10 +174,17 @@ Value SetThreads(const Evaluator& e, const Form& form) {
 
 Handlers CaptureForms() {
   return {
-      {"call", Call},       {"jit", MakeJit},
-      {"stat", Stat},       {"compile", Compile},
-      {"run", Run},         {"kernel-count", KernelCount},
-      {"counter", Counter}, {"set-threads", SetThreads},
+      {"call", Call},
+      {"jit", MakeJit},
+      {"stat", Stat},
+      {"compile", Compile},
+      {"run", Run},
+      {"kernel-count", KernelCount},
+      {"counter", Counter},
+      {"set-threads", SetThreads},
+      {"explain", Explain},
+      {"warnings", Warnings},
+      {"program-of", ProgramOf},
   };
 }
 

@@ -85,7 +85,7 @@ List Evaluator::EvaluateAll(std::span<const Form> forms) const {
 
 List Evaluator::Call(const Closure& closure, const List& arguments) const {
   const Form& function = *closure.form;
-  const Evaluator inner{scope, std::make_shared<Frame>(), owned};
+  const Evaluator inner{scope, std::make_shared<Frame>(), shared};
   inner.frame->parent = closure.frame;
   for (size_t i = 0; i < function[0].items.size(); ++i) {
     inner.frame->variables[function[0].items[i].text] = arguments.at(i);

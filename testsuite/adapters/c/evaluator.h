@@ -42,6 +42,13 @@ class OwnedHandles {
   std::vector<rd_handle> handles_;
 };
 
+// What the threads of one case share.
+struct Case {
+  OwnedHandles handles;
+  std::mutex warnings_mutex;
+  std::string warnings;  // One on each line.
+};
+
 // Where a form is evaluated. Cheap to copy.
 struct Evaluator {
   Value Evaluate(const Form& form) const;
@@ -59,7 +66,7 @@ struct Evaluator {
 
   rd_scope scope;
   std::shared_ptr<Frame> frame;
-  OwnedHandles* owned;  // By the case.
+  Case* shared;
 };
 
 // Each file of the adapter evaluates one section of the protocol.

@@ -76,7 +76,7 @@ struct Worker {
     auto& worker = *static_cast<Worker*>(argument);
     try {
       OwnedHandles own;
-      const Evaluator evaluator{own.Add(rd_scope_create(0)), nullptr, worker.owned};
+      const Evaluator evaluator{own.Add(rd_scope_create(0)), nullptr, worker.shared};
       evaluator.Call(worker.closure, {});
     } catch (...) {
       worker.error = std::current_exception();
@@ -85,7 +85,7 @@ struct Worker {
   }
 
   Closure closure;
-  OwnedHandles* owned;
+  Case* shared;
   std::exception_ptr error = nullptr;
   pthread_t thread = {};
 };
@@ -93,7 +93,7 @@ struct Worker {
 Value Threads(const Evaluator& e, const Form& form) {
   const auto stack_bytes = e.Get<int64_t>(form[0]);
   std::list<Worker> workers;
-  for (const Form& function : form.From(1)) workers.push_back({e.Get<Closure>(function), e.owned});
+  for (const Form& function : form.From(1)) workers.push_back({e.Get<Closure>(function), e.shared});
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   if (stack_bytes != 0 && pthread_attr_setstacksize(&attributes, stack_bytes) != 0) {

@@ -8,8 +8,9 @@ namespace rondel::suite {
 namespace {
 
 void RunCase(const std::string& line) {
-  OwnedHandles owned;
-  const Evaluator evaluator{owned.Add(rd_scope_create(0)), std::make_shared<Frame>(), &owned};
+  Case shared;
+  const Evaluator evaluator{shared.handles.Add(rd_scope_create(0)), std::make_shared<Frame>(),
+                            &shared};
   try {
     evaluator.Evaluate(Parse(line));
   } catch (const std::exception&) {

@@ -50,7 +50,7 @@ Value Same(const Evaluator& e, const Form& form) {
 
 Value Keep(const Evaluator& e, const Form& form) {
   const auto tensor = e.Get<Tensor>(form[0]);
-  if (rd_keep(e.scope, tensor.id) == RD_OK) e.owned->Add(tensor.id);
+  if (rd_keep(e.scope, tensor.id) == RD_OK) e.shared->handles.Add(tensor.id);
   return tensor;
 }
 

@@ -54,9 +54,16 @@ struct Closure {
   std::shared_ptr<Frame> frame;
 };
 
+struct DynamicAxis {
+  int64_t argument;
+  int64_t axis;
+  std::string name;
+};
+
 struct Jitted {
   rd_jit jit;
   Closure body;
+  std::vector<DynamicAxis> dynamic;
 };
 
 using Export = std::shared_ptr<DLManagedTensorVersioned>;

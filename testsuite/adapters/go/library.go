@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"rondel"
 )
@@ -67,7 +68,17 @@ func (e evaluator) library(name word, values []any) any {
 		return readOnly
 	case "jit":
 		options := rondel.JitOptions{FullGraph: values[1].(bool), MaxCaptures: values[2].(int)}
+		for _, axis := range each[[]any](values[3:]) {
+			options.Dynamic = append(options.Dynamic,
+				rondel.DynamicAxis{Argument: axis[0].(int), Axis: axis[1].(int), Name: axis[2].(string)})
+		}
 		return e.own(options.Jit(values[0].(rondel.Func)))
+	case "explain":
+		return lines(must(values[0].(*rondel.JitFunc).Explain()))
+	case "warnings":
+		return lines(e.log.String())
+	case "program-of":
+		return e.own(must(values[0].(*rondel.JitFunc).Program()))
 	case "compile":
 		target, _ := values[2].(string)
 		options := rondel.CompileOptions{Interpret: values[1].(bool), Target: target}
@@ -84,6 +95,11 @@ func (e evaluator) library(name word, values []any) any {
 		panic(fmt.Errorf("no form %s", name))
 	}
 	return nil
+}
+
+func lines(text string) []any {
+	isBreak := func(r rune) bool { return r == '\n' }
+	return listOf(strings.FieldsFunc(strings.ReplaceAll(text, `"`, "'"), isBreak))
 }
 
 func dtypeNamed(name any) rondel.DType {
@@ -139,6 +155,7 @@ func stat(jit *rondel.JitFunc, name word) int {
 	stats := must(jit.Stats())
 	return lookUp(name, map[word]int64{
 		"captures": stats.Captures, "replays": stats.Replays, "body_runs": stats.BodyRuns,
+		"graph_breaks": stats.GraphBreaks, "evictions": stats.Evictions,
 	})
 }
 

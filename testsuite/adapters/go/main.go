@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ type session struct {
 	mutex   sync.Mutex
 	output  *bufio.Writer
 	closers []io.Closer
+	log     strings.Builder
 }
 
 func (s *session) println(words ...any) {
@@ -88,6 +90,7 @@ func catch(action func()) (err error) {
 
 func runCase(line string, output *bufio.Writer) {
 	s := &session{output: output}
+	slog.SetDefault(slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	scope := rondel.NewScope()
 	s.own(scope)
 	if err := catch(func() { evaluator{s, scope, newFrame(nil)}.eval(parse(line)) }); err != nil {

@@ -11,6 +11,7 @@ import java.io.PrintStream;
 import java.util.Locale;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.logging.Logger;
 import rondel.RondelException;
 import rondel.Scope;
 
@@ -24,6 +25,12 @@ public final class Adapter {
   static final PrintStream OUTPUT =
       new PrintStream(
           new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)), false, UTF_8);
+
+  /** The warnings of the current case, one on each line. */
+  static final StringBuffer WARNINGS = new StringBuffer();
+
+  /** Where {@link System.Logger} writes by default. Nothing else keeps it reachable. */
+  private static final Logger LOGGER = Logger.getLogger("rondel");
 
   private static final Queue<AutoCloseable> OWNED = new ConcurrentLinkedQueue<>();
 
@@ -50,6 +57,11 @@ public final class Adapter {
   }
 
   public static void main(String[] arguments) throws Exception {
+    LOGGER.setFilter(
+        entry -> {
+          WARNINGS.append(entry.getMessage()).append('\n');
+          return false;
+        });
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String line = input.readLine(); line != null; line = input.readLine()) {
       try (Scope scope = new Scope()) {
@@ -60,6 +72,7 @@ public final class Adapter {
       while (!OWNED.isEmpty()) {
         OWNED.remove().close();
       }
+      WARNINGS.setLength(0);
       OUTPUT.println("done");
       OUTPUT.flush();
     }

@@ -102,6 +102,7 @@ final class Evaluator {
       case "function" -> closure(list(operands.get(0)), operands.get(1));
       case "op" -> OpCall.call(scope, word(operands.get(0)), from(1, operands), this::eval);
       case "stat" -> Library.stat((Jit) eval(operands.get(0)), word(operands.get(1)));
+      case "warnings" -> Library.lines(Adapter.WARNINGS.toString());
       case "counter" -> constant(Counter.class, operands.get(0)).value();
       default -> {
         List<Object> values = new ArrayList<>();

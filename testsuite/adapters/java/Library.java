@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import rondel.Body;
 import rondel.DLPack;
 import rondel.DType;
@@ -51,7 +52,10 @@ final class Library {
       case "dlpack-import" -> scope.fromDLPack((DLPack) first);
       case "dlpack-address" -> ((DLPack) first).dataAddress();
       case "dlpack-read-only" -> ((DLPack) first).isReadOnly();
-      case "jit" -> jit((Body) first, (Boolean) values.get(1), (Long) values.get(2));
+      case "jit" ->
+          jit((Body) first, (Boolean) values.get(1), (Long) values.get(2), from(3, values));
+      case "explain" -> lines(((Jit) first).explain());
+      case "program-of" -> Adapter.own(((Jit) first).program());
       case "compile" ->
           compile((Body) first, (Boolean) values.get(1), (String) values.get(2), from(3, values));
       case "call" -> call(scope, first, each(Tensor.class, from(1, values)));
@@ -69,11 +73,17 @@ final class Library {
     };
   }
 
+  static List<String> lines(String text) {
+    return text.replace('"', '\'').lines().toList();
+  }
+
   static long stat(Jit jit, String name) {
     return switch (name) {
       case "captures" -> jit.stats().captures();
       case "replays" -> jit.stats().replays();
       case "body_runs" -> jit.stats().bodyRuns();
+      case "graph_breaks" -> jit.stats().graphBreaks();
+      case "evictions" -> jit.stats().evictions();
       default -> throw new IllegalArgumentException(name);
     };
   }
@@ -113,9 +123,18 @@ final class Library {
     return slice;
   }
 
-  private static Jit jit(Body body, boolean fullGraph, long maxCaptures) {
-    return Adapter.own(
-        Jit.of(body, o -> o.fullGraph(fullGraph).maxCaptures(Math.toIntExact(maxCaptures))));
+  private static Jit jit(Body body, boolean fullGraph, long maxCaptures, List<?> dynamic) {
+    Consumer<Jit.Options> configure =
+        options -> {
+          options.fullGraph(fullGraph).maxCaptures(Math.toIntExact(maxCaptures));
+          for (List<?> axis : dynamic.stream().map(Syntax::list).toList()) {
+            options.dynamic(
+                Math.toIntExact((Long) axis.get(0)),
+                Math.toIntExact((Long) axis.get(1)),
+                (String) axis.get(2));
+          }
+        };
+    return Adapter.own(Jit.of(body, configure));
   }
 
   private static Program compile(Body body, boolean interpret, String target, List<?> specs) {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -27,6 +28,7 @@ _CODES: dict[type, str] = {
 }
 
 _output_lock = threading.Lock()
+_warnings: list[str] = []  # Of the current case.
 
 
 def _emit(line: str) -> None:
@@ -106,6 +108,8 @@ class Frame:
                 _run_threads(*map(self.evaluate, operands))
             case ["stat", jit, name]:
                 return getattr(self.evaluate(jit).stats, name)
+            case ["warnings"]:
+                return forms.lines("\n".join(_warnings))
             case ["observe", number, value]:
                 _emit(f"value {number} {syntax.show(self.evaluate(value))}")
             case ["attempt", number, body]:
@@ -125,7 +129,10 @@ class Frame:
 def main() -> None:
     rd.zeros(())  # Makes this thread's scope, whose handle no case should count.
     gc.freeze()  # Keeps the collection after each case short.
+    warnings.simplefilter("always", RuntimeWarning)
+    warnings.showwarning = lambda message, *_, **__: _warnings.append(str(message))
     for line in sys.stdin:
+        _warnings.clear()
         try:
             Frame({}, None).evaluate(syntax.parse(line))
         except Exception as error:

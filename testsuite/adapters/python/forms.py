@@ -51,12 +51,17 @@ def _tensor(array: NDArray[Any], device: str) -> rd.Tensor:
     return tensor.bitcast(rd.bfloat16) if isinstance(array, syntax.Bfloat16Bits) else tensor
 
 
-def _compile(function: Any, interpret: bool, target: str | None, *specs: Any) -> rd.Program[Any]:
+def _with_parameters(function: Any, names: list[str]) -> Any:
     def body(*inputs: rd.Tensor) -> Any:
         return function(*inputs)
 
-    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name, _ in specs]
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
     vars(body)["__signature__"] = inspect.Signature(parameters)
+    return body
+
+
+def _compile(function: Any, interpret: bool, target: str | None, *specs: Any) -> rd.Program[Any]:
+    body = _with_parameters(function, [name for name, _ in specs])
     return rd.compile(body, *(spec for _, spec in specs), target=target, interpret=interpret)
 
 
@@ -65,10 +70,19 @@ def _run(program: rd.Program[Any], *arrays: NDArray[Any]) -> tuple[NDArray[Any],
     return tuple(map(syntax.to_host, program(*inputs)))
 
 
-def _jit(function: Any, fullgraph: bool, max_captures: int) -> Any:
+def _jit(function: Any, fullgraph: bool, max_captures: int, *axes: Any) -> Any:
+    names = [f"input{i}" for i in range(max((axis[0] + 1 for axis in axes), default=0))]
+    dynamic: dict[str, dict[int, str]] = {name: {} for name in names}
+    for argument, axis, name in axes:
+        dynamic[names[argument]][axis] = name
+    body = _with_parameters(function, names) if axes else function
     if max_captures == 0:
-        return rd.jit(function, fullgraph=fullgraph)
-    return rd.jit(function, fullgraph=fullgraph, max_captures=max_captures)
+        return rd.jit(body, dynamic=dynamic, fullgraph=fullgraph)
+    return rd.jit(body, dynamic=dynamic, fullgraph=fullgraph, max_captures=max_captures)
+
+
+def lines(text: str) -> list[str]:
+    return text.replace('"', "'").splitlines()
 
 
 def _cyclic_list() -> list[Any]:
@@ -103,6 +117,7 @@ FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "dlpack-wrap": (0, _strided),
     "dtype": (1, lambda name: getattr(rd, name)),
     "dtype-of": (0, lambda tensor: tensor.dtype),
+    "explain": (0, lambda jit: lines(jit.explain())),
     "float": (1, syntax.decode_float),
     "from-nested": (0, rd.asarray),
     "item": (0, operator.getitem),
@@ -112,6 +127,7 @@ FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "list": (0, lambda *items: items),
     "load-safetensors": (0, lambda path: sorted(rd.load_safetensors(path).items())),
     "number": (0, rd.Tensor.item),
+    "program-of": (0, lambda jit: jit.program),
     "run": (0, _run),
     "same": (0, operator.is_),
     "scribble": (0, lambda array: array.fill(0)),
