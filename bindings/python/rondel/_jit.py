@@ -6,28 +6,24 @@ import copy
 import functools
 import types
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from rondel import _native, _tree
+from rondel._dynamic import Dynamic, call_on_views, check_dynamic
 from rondel._errors import Error, InvalidTypeError, InvalidValueError
 from rondel._parameters import Parameters, named_tensors
 from rondel._program import Output, Program
 from rondel._scope import compiling, current_scope, jitting
+from rondel._shortcuts import Shortcut, Shortcuts
 from rondel._tensor import Tensor
 from rondel._trust import NoGuardError
-from rondel._watch import Lesson, Shortcut, Watch
+from rondel._watch import Lesson, Watch
 
 _P = ParamSpec("_P")
 _Rest = ParamSpec("_Rest")
 _R = TypeVar("_R")
-
-_Dynamic = Mapping[str, Mapping[int, str]]
-
-_MAX_SHORTCUTS = 32
-_CALLS_FOR_A_WATCH = 64
-_MOST_CREDIT = 8 * _CALLS_FOR_A_WATCH
 
 
 @dataclass(frozen=True)
@@ -41,44 +37,6 @@ class JitStats:
     evictions: int = 0  # Programs dropped to stay within max_captures.
 
 
-class _Learner:
-    """Keeps a function's shortcuts, and rations the watched runs that make them, as those are slow.
-
-    Each run of the body earns a little credit, and a shortcut that gets used earns much.
-    """
-
-    def __init__(self, shortcuts: list[Shortcut]) -> None:
-        self.shortcuts = shortcuts  # The last used first.
-        self.last_change = ""
-        self._credit = _MOST_CREDIT
-        self._unused: tuple[_native.Steps, ...] = ()  # The result steps of new shortcuts.
-
-    def may_watch(self) -> bool:
-        self._credit += 1
-        if self._credit < _CALLS_FOR_A_WATCH and any(map(_native.Steps.has_held, self._unused)):
-            before = self._unused
-            self._unused = tuple(steps for steps in before if not steps.has_held())
-            self._credit += 2 * _CALLS_FOR_A_WATCH * (len(before) - len(self._unused))
-        if self._credit < _CALLS_FOR_A_WATCH:
-            return False
-        self._credit = min(self._credit, _MOST_CREDIT) - _CALLS_FOR_A_WATCH
-        return True
-
-    def add(self, shortcut: Shortcut) -> None:
-        self._unused = (shortcut.result, *self._unused)[:_MAX_SHORTCUTS]
-        self.shortcuts.insert(0, shortcut)
-        del self.shortcuts[_MAX_SHORTCUTS:]
-
-    def note_change(self, function: object, args: object, kwargs: object) -> None:
-        """Finds why the first shortcut does not fit, if that is host state."""
-        for shortcut in self.shortcuts[:1]:
-            outcome = shortcut.guard.run(function, args, kwargs)
-            if isinstance(outcome, int):
-                self.last_change = (
-                    f"the body ran again because `{shortcut.paths[outcome]}` changed\n"
-                )
-
-
 class Jit(_native.Dispatcher, Generic[_P, _R]):
     """A function that `rd.jit` has wrapped. Any number of threads may call it at once.
 
@@ -86,26 +44,26 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
     """
 
     __wrapped__: Callable[_P, _R]
-    _learner: _Learner
+    _shortcuts: Shortcuts
     _parameters: dict[bool, Parameters]  # By whether the function is a bound method.
-    _dynamic: _Dynamic
+    _dynamic: Dynamic
 
     def __new__(
-        cls, function: Callable[_P, _R], dynamic: _Dynamic, fullgraph: bool, max_captures: int
+        cls, function: Callable[_P, _R], dynamic: Dynamic, fullgraph: bool, max_captures: int
     ) -> Self:
         if not callable(function):
             raise InvalidTypeError(f"jit: expected a function, got {type(function).__name__}")
         if isinstance(max_captures, int) and max_captures < 1:
             raise InvalidValueError(f"jit: max_captures must be at least 1, got {max_captures}")
-        shortcuts: list[Shortcut] = []
+        shortcuts = Shortcuts()
         handle = _native.jit_create((max_captures, bool(fullgraph)))
-        self = super().__new__(cls, function, handle, shortcuts)
+        self = super().__new__(cls, function, handle, shortcuts.listed)
         for name in functools.WRAPPER_ASSIGNMENTS:
             if hasattr(function, name):
                 setattr(self, name, getattr(function, name))
-        self._learner = _Learner(shortcuts)
+        self._shortcuts = shortcuts
         self._parameters = {}
-        self._dynamic = self._own_parameters().check_dynamic(dynamic)
+        self._dynamic = check_dynamic(dynamic, self._own_parameters())
         return self
 
     @property
@@ -124,7 +82,7 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
 
     def explain(self) -> str:
         """Why the function captured again, where it broke the graph, and why its body runs."""
-        return _native.jit_explain(current_scope(), self._handle) + self._learner.last_change
+        return _native.jit_explain(current_scope(), self._handle) + self._shortcuts.last_change
 
     def __repr__(self) -> str:
         return f"rondel.jit({self.__wrapped__!r})"
@@ -137,7 +95,7 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
         function = copy.deepcopy(self.__wrapped__, memo)
         if function is self.__wrapped__:
             return self
-        twin = super().__new__(type(self), function, self._handle, self._learner.shortcuts)
+        twin = super().__new__(type(self), function, self._handle, self._shortcuts.listed)
         twin.__dict__ = self.__dict__
         return twin
 
@@ -164,8 +122,8 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
         scope, function, parameters = current_scope(), self.__wrapped__, self._own_parameters()
         names, arguments = named_tensors(parameters.arrange(function, args, kwargs or {}))
         watch = None
-        if not (jitting.get() or compiling.get()) and self._learner.may_watch():
-            self._learner.note_change(function, args, kwargs)
+        if not (jitting.get() or compiling.get()) and self._shortcuts.may_watch():
+            self._shortcuts.note_change(function, args, kwargs)
             watch = Watch(function, args, kwargs, parameters.positional)
         # Ctrl-C can surface just as the begin or the end returns, so both are inside the `try`.
         is_open = True
@@ -184,7 +142,7 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
             if lesson is None:
                 _native.jit_end(scope, results)
             elif replay := _native.jit_end_for_replay(scope, results, lesson.reached):
-                self._learner.add(Shortcut(lesson.guard, replay, lesson.result, lesson.paths))
+                self._shortcuts.add(Shortcut(lesson.guard, replay, lesson.result, lesson.paths))
         finally:
             jitting.reset(token)
             if is_open:
@@ -211,49 +169,11 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
         args: Sequence[object],
         kwargs: dict[str, object],
     ) -> object:
-        originals: dict[int, Tensor] = {}
-        if self._dynamic:
-            positional = self._own_parameters().positional
-            args, kwargs = _with_dynamic_axes(
-                scope, self._dynamic, positional, list(args), dict(kwargs), originals
-            )
-        function: Callable[..., object] = self.__wrapped__
-        result = function(*args, **kwargs) if watch is None else watch.run(args, kwargs)
-        if originals and any(id(x) in originals for x in _tree.find_leaves(result, Tensor)):
-            return _tree.map_leaves(lambda _, leaf: originals.get(id(leaf), leaf), result)
-        return result
-
-
-def _with_dynamic_axes(
-    scope: _native.Handle,
-    dynamic: _Dynamic,
-    positional: Sequence[str],
-    args: list[object],
-    kwargs: dict[str, object],
-    originals: dict[int, Tensor],
-) -> tuple[list[object], dict[str, object]]:
-    """Puts views in place of the arguments with dynamic axes, and notes by id what each is of."""
-    views: dict[int, Tensor] = {}
-    for name, axes in dynamic.items():
-        given = dict(zip(positional, args, strict=False)).get(name, kwargs.get(name))
-        if given is None:
-            continue
-        if not isinstance(given, Tensor):
-            got = type(given).__name__
-            raise InvalidTypeError(
-                f"jit: {name!r} has dynamic axes, so expected a tensor, got {got}"
-            )
-        view = views.get(id(given), given)
-        for axis, dim in axes.items():
-            if not -given.ndim <= axis < given.ndim:
-                raise InvalidValueError(f"jit: {name!r} of shape {given.shape} has no axis {axis}")
-            if isinstance(view.shape[axis], int):
-                view = _native.jit_dynamic_axis(scope, view, axis % given.ndim, dim)
-        views[id(given)] = view
-    for x in (*args, *kwargs.values()):
-        if isinstance(x, Tensor) and id(x) in views:
-            originals[id(views[id(x)])] = x
-    return [views.get(id(x), x) for x in args], {k: views.get(id(x), x) for k, x in kwargs.items()}
+        function: Callable[..., object] = self.__wrapped__ if watch is None else watch.run
+        if not self._dynamic:
+            return function(*args, **kwargs)
+        names = self._own_parameters().positional
+        return call_on_views(scope, self._dynamic, function, names, args, kwargs)
 
 
 @overload
@@ -261,19 +181,19 @@ def jit(
     function: Callable[_P, _R],
     /,
     *,
-    dynamic: _Dynamic | None = None,
+    dynamic: Dynamic | None = None,
     fullgraph: bool = False,
     max_captures: int = 64,
 ) -> Jit[_P, _R]: ...
 @overload
 def jit(
-    *, dynamic: _Dynamic | None = None, fullgraph: bool = False, max_captures: int = 64
+    *, dynamic: Dynamic | None = None, fullgraph: bool = False, max_captures: int = 64
 ) -> Callable[[Callable[_P, _R]], Jit[_P, _R]]: ...
 def jit(
     function: Callable[..., Any] | None = None,
     /,
     *,
-    dynamic: _Dynamic | None = None,
+    dynamic: Dynamic | None = None,
     fullgraph: bool = False,
     max_captures: int = 64,
 ) -> Any:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from rondel._dim import Dim
 from rondel._errors import Error
+from rondel._shortcuts import Shortcut
 from rondel._tensor import Tensor
-from rondel._watch import Shortcut
 
 class Handle: ...
 class TensorHandle(Handle): ...

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rondel import _tree
-from rondel._errors import InvalidTypeError, InvalidValueError
 from rondel._tensor import Tensor
 
 _BY_POSITION = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -39,22 +38,6 @@ class Parameters:
         for name in sorted(kwargs):
             named.setdefault(name, kwargs[name])
         return named
-
-    def check_dynamic(self, dynamic: object) -> dict[str, dict[int, str]]:
-        """A copy of jit's option `dynamic`, which must name parameters."""
-        expected = 'jit: expected dynamic to be like {"x": {0: "batch"}}'
-        if not isinstance(dynamic, Mapping):
-            raise InvalidTypeError(f"{expected}, got {dynamic!r}")
-        for name, axes in dynamic.items():
-            if not isinstance(axes, Mapping) or not all(
-                isinstance(axis, int) and isinstance(dim, str) for axis, dim in axes.items()
-            ):
-                raise InvalidTypeError(f"{expected}, got {axes!r} for {name!r}")
-            if name not in self.names and not self.takes_any_keyword:
-                raise InvalidValueError(
-                    f"jit: dynamic names {name!r}, but the parameters are ({', '.join(self.names)})"
-                )
-        return {name: dict(axes) for name, axes in dynamic.items()}
 
 
 def named_tensors(arguments: Mapping[str, object]) -> tuple[list[str], list[Tensor]]:

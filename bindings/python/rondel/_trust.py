@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rondel import _creation
+from rondel import _creation, _process
 from rondel._dim import Dim
 from rondel._dtypes import DType
 
@@ -47,7 +47,7 @@ _TRUSTED = {
         *(types.GenericAlias, types.SimpleNamespace, typing.Generic),
         *(x for x in _public(np) if isinstance(x, np.ufunc)),
         *(x for x in _public(np) if isinstance(x, type) and issubclass(x, (np.number, np.bool_))),
-        *(np.dtype, _creation.asarray),
+        *(np.dtype, _creation.asarray, _process.manual_seed),
     )
 }
 

@@ -16,15 +16,6 @@ from rondel._trust import NoGuardError
 _HASH_OF_TENSOR = Tensor.__hash__.__code__
 
 
-class Shortcut(NamedTuple):
-    """A call that can be repeated without its body. The dispatcher reads the first three fields."""
-
-    guard: _native.Steps
-    replay: _native.Handle
-    result: _native.Steps
-    paths: Sequence[str]  # What each of the guard's registers holds.
-
-
 class Lesson(NamedTuple):
     """All of a shortcut but its replay, which takes the tensors that the guard reached."""
 
@@ -67,7 +58,7 @@ class Watch:
         except Exception as error:
             self._refuse(error)
 
-    def run(self, args: Sequence[object], kwargs: dict[str, object]) -> object:
+    def run(self, /, *args: object, **kwargs: object) -> object:
         function = self._call[0]
         if not self._refusal and sys.getprofile() is not None:
             self._refusal = "a profiler is running"

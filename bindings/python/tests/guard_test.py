@@ -185,7 +185,9 @@ class SkipTest(Case):
             return x + rd.rand((2,))
 
         for body in (lambda x: x + rd.rand((2,)), seeded):
-            self.assertEqual(draws(rd.jit(body)), draws(body))
+            f = rd.jit(body)
+            self.assertEqual(draws(f), draws(body))
+            self.assertEqual(f.stats.body_runs, 1, f.explain())
 
     def test_states_that_come_back_are_remembered(self):
         f = rd.jit(lambda x, n: x * 2 if n % 2 else x + n)

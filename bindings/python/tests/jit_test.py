@@ -108,6 +108,7 @@ class ScopeTest(unittest.TestCase):
         thread = threading.Thread(target=work)
         thread.start()
         thread.join()
+        del thread  # From Python 3.14, it holds its context.
         self.assertIsNone(work()())
         gc.collect()
         self.assertEqual(rd.counters()["handles_live"], before)
