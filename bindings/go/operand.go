@@ -39,14 +39,14 @@ type words struct {
 }
 
 func (s *Scope) begin(op string) *words {
-	s.words = words{op: op, values: s.words.values[:0]}
-	return &s.words
+	w := &s.words
+	w.op, w.values, w.err = op, w.values[:0], nil
+	return w
 }
 
 func (s *Scope) apply(op int64) Tensor {
 	s.Fail(s.words.err)
-	values := s.words.values
-	return Tensor{native.Rd_apply(s.live(), op, &values[0], int64(len(values)))}
+	return Tensor{native.Apply(s.live(), op, s.words.values)}
 }
 
 func (w *words) put(kind native.Rd_value_kind, bits int64) {
@@ -123,7 +123,13 @@ func (w *words) choice(choice string, choices ...string) {
 func (w *words) operand(operand any) {
 	if x, ok := operand.(Tensor); ok {
 		w.tensor(x)
-	} else if word, ok := scalar(operand); ok {
+	} else {
+		w.scalar(operand)
+	}
+}
+
+func (w *words) scalar(operand any) {
+	if word, ok := scalar(operand); ok {
 		w.values = append(w.values, word)
 	} else {
 		w.fail(ErrType, "%v is not a Tensor, a Dim, a number or a bool", reflect.TypeOf(operand))
