@@ -24,6 +24,7 @@ class PipelineTest : public testing::Test {
 
   Graph GraphOf(const std::vector<Value>& values, int first_replaces = -1) const {
     std::vector<Graph::Output> outputs;
+    outputs.reserve(values.size());
     for (const Value& value : values)
       outputs.push_back({value, outputs.empty() ? first_replaces : -1});
     return {inputs_, outputs};

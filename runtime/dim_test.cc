@@ -70,7 +70,7 @@ Sample RandomSample(std::mt19937& random, const std::vector<Sample>& leaves, int
 }
 
 TEST(DimTest, SimplifyingAndProvingNeverChangeTheTruth) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   const Dim n = Dim::Symbol("n", 1, 6);
   const Dim m = Dim::Symbol("m", -3, 4);
   const Dim i = Dim::Index("i", n * 2);

@@ -98,7 +98,10 @@ Value* LowerRead(IrBuilder& ir, const Target& target, Access access) {
     access.type.dtype = DType::kUInt8;
     return ir.CreateIsNotNull(LowerRead(ir, target, access));
   }
-  if (IsDirect(target, access)) return ReadDirectly(ir, access, access.mask);
+  if (IsDirect(target, access)) {
+    return ReadDirectly(ir, access,
+                        access.mask != nullptr ? target.MaskForLoad(ir, access.mask) : nullptr);
+  }
   if (IsScalarMask(access)) {
     access.pointer = ir.CreateSelect(access.mask, access.pointer, Zeros(ir));
     return ReadDirectly(ir, access, nullptr);

@@ -15,6 +15,9 @@ class Target {
   // Whether one instruction does this load, store, gather or scatter under a mask.
   virtual bool CanMask(loop::Opcode access, int element_bytes) const = 0;
 
+  // The mask to give a masked load, which has the same lanes set.
+  virtual llvm::Value* MaskForLoad(IrBuilder& ir, llvm::Value* mask) const = 0;
+
   // Rounds floats to the bits of float16s.
   virtual llvm::Value* RoundToFloat16(IrBuilder& ir, llvm::Value* floats) const = 0;
 };

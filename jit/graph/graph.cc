@@ -66,6 +66,7 @@ Graph Graph::Rewrite(Rule rule) const {
     rewritten.push_back(rule(*value.node(), operands));
   }
   std::vector<Output> outputs;
+  outputs.reserve(outputs_.size());
   for (const Output& output : outputs_) {
     outputs.push_back({rewritten[output.value->id], output.replaces});
   }

@@ -51,7 +51,7 @@ TEST(Verify, RejectsEachKindOfFault) {
       {build::Broadcast(x, {3, 3}), "does not broadcast"},
       {Value({.opcode = Opcode::kWindow, .type = {kFloat32, {2, 3, 2}}, .ints = {1, 1, 1}}, {x}),
        "out of range"},
-      {build::Check(integers, x < x, ""), "the value should be int64[2, 3]"},
+      {build::Check(integers, x < 1.0, ""), "the value should be int64[2, 3]"},
       {build::Pad(x, x, {1, 1}, {0, 0}), "the fill should be float32[]"},
       {build::Concat({x, Zeros({2, 4})}, 0), "a piece should be float32[2, 3]"},
       {build::Gather(x, integers, 0), "the indices should be int64"},

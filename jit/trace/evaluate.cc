@@ -184,8 +184,10 @@ class Flight {
     const std::vector<Value> clones =
         pending.Clone([&](const Dim& dim) { return unbinder_.Unbind(dim); }, choice_.promoted);
     std::vector<Graph::Input> inputs;
+    inputs.reserve(leaves_.size());
     for (size_t i = 0; i < leaves_.size(); ++i) inputs.push_back({clones[i], leaves_[i].is_weight});
     std::vector<Graph::Output> outputs;
+    outputs.reserve(outputs_.size());
     for (const Output& output : outputs_)
       outputs.push_back({clones[output.index], output.replaces});
     return {std::move(inputs), std::move(outputs)};

@@ -42,7 +42,7 @@ absl::StatusOr<Tensor> JitCall::MakeAxisDynamic(const Tensor& argument, int64_t 
 
   dynamic_names_.push_back(name);
   const Dim symbol = Dim::Symbol(name, 0, kMaxDynamicSize);
-  const Tensor view = argument.WithSymbolicAxis(place, Dim::BoundSymbol(*symbol.AsSymbol(), *size));
+  Tensor view = argument.WithSymbolicAxis(place, Dim::BoundSymbol(*symbol.AsSymbol(), *size));
   // The buffer itself must have the symbolic type, or its size would be part of the recording.
   RD_RETURN_IF_ERROR(Evaluate({view.cell()->CurrentValue()}));
   const uint64_t serial = view.cell()->Retype(view.base_type());

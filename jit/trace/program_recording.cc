@@ -24,7 +24,7 @@ TensorType FreezeShape(TensorType type) {
 
 absl::StatusOr<Tensor> ProgramRecording::AddInput(std::optional<std::string> name, TensorType type,
                                                   Device device) {
-  Signature::Port port = {name.value_or(absl::StrCat("input", inputs_.size())),
+  Signature::Port port = {std::move(name).value_or(absl::StrCat("input", inputs_.size())),
                           FreezeShape(std::move(type)), device};
   for (const Dim& dim : port.type.shape) {
     if (dim.Bounds().max >= 0) continue;
@@ -35,14 +35,14 @@ absl::StatusOr<Tensor> ProgramRecording::AddInput(std::optional<std::string> nam
     return ValueError("compile: input '", port.name, "' is too large: ", port.type.ToString());
   }
   placeholders_.push_back(build::Parameter(port.type));
-  const Tensor tensor(placeholders_.back(), device);
+  Tensor tensor(placeholders_.back(), device);
   input_of_cell_[tensor.cell()->id()] = static_cast<int>(inputs_.size());
   inputs_.push_back(std::move(port));
   return tensor;
 }
 
 void ProgramRecording::AddOutput(std::optional<std::string> name, const Tensor& tensor) {
-  outputs_.push_back({name.value_or(absl::StrCat("output", outputs_.size())),
+  outputs_.push_back({std::move(name).value_or(absl::StrCat("output", outputs_.size())),
                       FreezeShape(tensor.type()), tensor.device()});
   results_.push_back(tensor);
 }
@@ -97,6 +97,7 @@ absl::Status ProgramRecording::Assert(Assertion assertion) {
 
 Program::Definition ProgramRecording::Define(Signature signature) {
   std::vector<Value> roots;
+  roots.reserve(results_.size());
   for (const Tensor& result : results_) roots.push_back(result.ViewOf(Load(result.cell())));
   std::vector<const Slot*> state;
   absl::flat_hash_map<const Node*, const Slot*> weight_of_placeholder;
@@ -119,6 +120,8 @@ Program::Definition ProgramRecording::Define(Signature signature) {
   Program::Captured captured;
   std::vector<Graph::Input> inputs;
   std::vector<Graph::Output> outputs;
+  inputs.reserve(pending.leaf_count());
+  outputs.reserve(results_.size() + state.size());
   for (const Value& placeholder : placeholders_) inputs.push_back({clone_of(placeholder)});
   for (size_t i = 0; i < results_.size(); ++i) outputs.push_back({clone_of(roots[i])});
   for (const Slot* slot : state) {

@@ -113,7 +113,7 @@ class Replay::Builder {
 absl::StatusOr<std::shared_ptr<const Replay>> Replay::Create(const Recorded& call,
                                                              absl::Span<const Tensor> reached,
                                                              absl::Span<const Tensor> results) {
-  const std::shared_ptr<Replay> replay(new Replay);
+  std::shared_ptr<Replay> replay(new Replay);
   RD_RETURN_IF_ERROR(Builder(call, *replay).Run(reached, results));
   return replay;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsX86.h"
 
 namespace rondel::codegen {
@@ -11,6 +12,21 @@ bool X86Target::CanMask(loop::Opcode access, int element_bytes) const {
   if (access == loop::Opcode::kGather) return element_bytes >= 4;
   if (access == loop::Opcode::kScatter) return has_avx512_ && element_bytes >= 4;
   return has_avx512_ || element_bytes >= 4;
+}
+
+// With AVX2, when LLVM 22 finds late that a register's worth of a mask is constant, it may load
+// those lanes although they are off. Flipping the mask by a false that it cannot see keeps it from
+// finding.
+llvm::Value* X86Target::MaskForLoad(IrBuilder& ir, llvm::Value* mask) const {
+  if (has_avx512_) return mask;
+  llvm::BasicBlock& entry = ir.GetInsertBlock()->getParent()->getEntryBlock();
+  IrBuilder start(&entry, entry.begin());
+  auto* identity =
+      llvm::InlineAsm::get(llvm::FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, false), "",
+                           "=r,0", /*hasSideEffects=*/false);
+  llvm::CallInst* zero = start.CreateCall(identity, {ir.getInt32(0)});
+  zero->setDoesNotAccessMemory();
+  return ir.CreateXor(mask, start.CreateVectorSplat(LanesOf(mask), start.CreateIsNotNull(zero)));
 }
 
 // Names the instruction, since LLVM may merge an `fptrunc` with its neighbours into a library call.

@@ -1,7 +1,7 @@
 // The schedule of maps, reductions, scans and scatters. Vectors run either along each row, or
 // across rows with each lane sweeping its own.
 #include <algorithm>
-#include <limits>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "jit/kernel/schedules/schedules.h"
@@ -12,6 +12,8 @@ namespace rondel::kernel {
 namespace {
 
 constexpr int64_t kPointsPerMapTile = 2048;
+// A transposition goes in squares, so that it uses the whole of each cache line that it touches.
+constexpr int64_t kSquareSide = 32;
 // Of combining the lanes of an accumulator, and of finding a tile's place.
 constexpr double kRowOverhead = 12;
 constexpr int kNoAxis = -1;
@@ -37,6 +39,18 @@ absl::flat_hash_map<const Node*, Dim> RootsInScratch(const Plan& plan, const Con
     }
   }
   return in_scratch;
+}
+
+struct Range {
+  Dim begin;
+  Dim end;
+};
+
+// Turns a loop into one over its pieces, and returns the current piece.
+Range Chop(Loop& loop, int64_t size, const char* name) {
+  const Dim whole = std::exchange(loop.extent, CeilDiv(loop.extent, size));
+  loop.variable = Dim::Index(name, loop.extent);
+  return {loop.variable * size, Min((loop.variable + 1) * size, whole)};
 }
 
 class RowSchedule {
@@ -140,20 +154,36 @@ class RowSchedule {
     const Sweep& longest = *std::ranges::max_element(
         sweeps_, {}, [](const Sweep& sweep) { return TypicalValue(TripCount(sweep.loops())); });
     const int lanes = LanesFor(longest, across, machine_);
-    const int64_t chunk = longest.loops().empty() ? kPointsPerMapTile : lanes;
+    const bool is_map = longest.loops().empty();
+    const int crossed = is_map ? TransposedAxis(longest, axis) : kNoAxis;
+    int64_t chunk = is_map ? kPointsPerMapTile : lanes;
+    if (crossed != kNoAxis) chunk = std::max<int64_t>(kSquareSide, lanes);
 
     Loops tiles = rows_;
-    tiles[axis].extent = CeilDiv(across.extent, chunk);
-    tiles[axis].variable = Dim::Index("chunk", tiles[axis].extent);
+    const Range vectors = Chop(tiles[axis], chunk, "chunk");
+    const Range lines =
+        crossed != kNoAxis ? Chop(tiles[crossed], kSquareSide, "square") : Range{0, 1};
+    const auto write_line = [&](Reg line) {
+      if (crossed != kNoAxis) writer_.Bind(rows_[crossed].variable, line);
+      const Reg end = writer_.ValueOf(vectors.end);
+      writer_.ForEachVector(across, writer_.ValueOf(vectors.begin), end, lanes,
+                            [&](const Lanes& rows) {
+                              writer_.in_registers.clear();
+                              for (Sweep& sweep : sweeps_) sweep.WriteAcrossRows(writer_, rows);
+                            });
+    };
     writer_.ForEachTile(tiles, [&] {
-      const Dim begin = tiles[axis].variable * chunk;
-      const Reg end = writer_.ValueOf(Min(begin + chunk, across.extent));
-      writer_.ForEachVector(across, writer_.ValueOf(begin), end, lanes, [&](const Lanes& rows) {
-        writer_.in_registers.clear();
-        for (Sweep& sweep : sweeps_) sweep.WriteAcrossRows(writer_, rows);
-      });
+      const Reg end = writer_.ValueOf(lines.end);
+      writer_.builder().For(writer_.ValueOf(lines.begin), end, 1, write_line);
     });
-    return Min(across.extent, chunk);
+    return Min(across.extent, chunk) * (crossed != kNoAxis ? kSquareSide : 1);
+  }
+
+  int TransposedAxis(const Sweep& sweep, int axis) const {
+    for (int other = 0; other < std::ssize(rows_) && !in_order_; ++other) {
+      if (other != axis && Transposes(sweep, rows_[axis], rows_[other])) return other;
+    }
+    return kNoAxis;
   }
 
   const Machine machine_;

@@ -10,6 +10,8 @@ namespace {
 
 // Sweeps up to this cost wait on their accumulators rather than on their own arithmetic.
 constexpr int64_t kLightSweepCost = 16;
+// Elements this far apart lie in different cache lines.
+constexpr double kLongStride = 16;
 
 // Which formulas change with a variable.
 class Variation {
@@ -53,6 +55,15 @@ bool DependsOn(const Formulas& formulas, int id, const Atom& variable) {
   return Variation(formulas, variable).Of(id);
 }
 
+bool Transposes(const Sweep& sweep, const Loop& loop, const Loop& other) {
+  if (other.variable.is_constant()) return false;
+  return std::ranges::any_of(sweep.formulas().all(), [&](const Formula& formula) {
+    const std::optional<Dim> stride = StrideOf(formula.dim, *loop.variable.AsSymbol());
+    return formula.is_access() && stride && std::abs(TypicalValue(*stride)) >= kLongStride &&
+           StrideOf(formula.dim, *other.variable.AsSymbol()) == Dim(1);
+  });
+}
+
 int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine) {
   const int native = NativeLanes(sweep, machine);
   int lanes = native;
@@ -69,7 +80,8 @@ int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine) {
 double CostPerPoint(const Sweep& sweep, const Loop* loop, const Machine& machine) {
   const Formulas& formulas = sweep.formulas();
   auto cost = static_cast<double>(formulas.Cost());
-  if (loop == nullptr) return cost;
+  // A processor runs about twice as many scalar instructions a cycle as vector ones.
+  if (loop == nullptr) return cost / 2;
   const Atom& variable = *loop->variable.AsSymbol();
   const Variation variation(formulas, variable);
   const double extent = std::max(TypicalValue(loop->extent), 1.0);
@@ -80,7 +92,7 @@ double CostPerPoint(const Sweep& sweep, const Loop* loop, const Machine& machine
     if (!stride) cost += 1;
     const bool contiguous = stride && (*stride == 0 || *stride == 1 || *stride == -1) &&
                             !variation.ThroughData(formula.dim);
-    if (formula.is_access() && !contiguous) cost += formula.kind == Formula::Kind::kStore ? 4 : 2.5;
+    if (formula.is_access() && !contiguous) cost += formula.kind == Formula::Kind::kStore ? 4 : 2;
   }
   return cost;
 }

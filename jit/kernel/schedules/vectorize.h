@@ -8,6 +8,9 @@ namespace rondel::kernel {
 // Whether the formula's value changes with the variable.
 bool DependsOn(const Formulas& formulas, int id, const Atom& variable);
 
+// Whether some access is contiguous along `other`, and takes long strides along `loop`.
+bool Transposes(const Sweep& sweep, const Loop& loop, const Loop& other);
+
 // How many lanes the sweep gets along a loop: a power of two. Where each step waits for the one
 // before, it is several registers, whose chains overlap.
 int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine);
