@@ -34,7 +34,8 @@ class Table {
     return *table;
   }
 
-  rd_handle Add(Entry entry) {
+  template <typename T>
+  rd_handle Add(T&& object, Owner owner) {
     if (first_free_ == kNoSlot) {
       if (slots_.size() == kNoSlot) throw std::bad_alloc();
       slots_.emplace_back();
@@ -42,7 +43,8 @@ class Table {
     }
     const uint32_t number = std::exchange(first_free_, slots_[first_free_].next_free);
     Slot& slot = slots_[number];
-    slot.entry = std::move(entry);
+    slot.entry.object = std::forward<T>(object);
+    slot.entry.owner = owner;
     return std::numeric_limits<int64_t>::min() + (int64_t{slot.generation} << kSlotBits) + number;
   }
 
@@ -62,12 +64,12 @@ class Table {
   }
 
   // A slot that has used up its generations is retired, so a stale handle never comes back to life.
-  Entry Remove(rd_handle handle, Slot& slot) {
+  void Remove(rd_handle handle, Slot& slot) {
     if (slot.generation < kLastGeneration) {
       ++slot.generation;
       slot.next_free = std::exchange(first_free_, static_cast<uint32_t>(handle));
     }
-    return std::exchange(slot.entry, {});
+    slot.entry.object.emplace<std::monostate>();
   }
 
   std::mutex mutex;
@@ -90,9 +92,9 @@ bool Release(rd_handle handle, Owner up_to) {
   Slot* slot = table.Find(handle);
   if (slot == nullptr) return false;
   if (slot->entry.owner > up_to) return true;
-  removed = table.Remove(handle, *slot);
+  removed = std::move(slot->entry);
+  table.Remove(handle, *slot);
   if (removed.owner == Owner::kCaller) AddKeepers(removed.object, -1);
-  if (std::holds_alternative<Deferred>(removed.object)) Cell::AdvanceEpoch();
   Count(Counter::kHandlesLive, -1);
   return true;
 }
@@ -102,7 +104,7 @@ bool Release(rd_handle handle, Owner up_to) {
 rd_handle AddHandle(Object object, Owner owner) {
   Table& table = Table::Instance();
   const std::lock_guard lock(table.mutex);
-  const rd_handle handle = table.Add({std::move(object), owner});
+  const rd_handle handle = table.Add(std::move(object), owner);
   if (owner == Owner::kCaller) AddKeepers(table.Find(handle)->entry.object, 1);
   Count(Counter::kHandlesLive);
   return handle;
@@ -112,7 +114,7 @@ rd_handle InternDim(const Dim& dim) {
   Table& table = Table::Instance();
   const std::lock_guard lock(table.mutex);
   rd_handle& handle = table.interned[dim];
-  if (handle == 0) handle = table.Add({dim, Owner::kProcess});
+  if (handle == 0) handle = table.Add(dim, Owner::kProcess);
   return handle;
 }
 
@@ -136,6 +138,27 @@ bool KeepHandle(rd_handle handle) {
 
 bool ReleaseHandle(rd_handle handle) { return Release(handle, Owner::kCaller); }
 void ReleaseUnlessKept(rd_handle handle) { Release(handle, Owner::kScope); }
+
+std::shared_ptr<Scope> FindScope(rd_handle handle) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  const Slot* slot = table.FindHolding<std::shared_ptr<Scope>>(handle);
+  return slot != nullptr ? std::get<std::shared_ptr<Scope>>(slot->entry.object) : nullptr;
+}
+
+bool AddDeferred(rd_scope scope, absl::Span<const rd_value> words, size_t count,
+                 std::vector<rd_handle>& handles) {
+  Table& table = Table::Instance();
+  const std::lock_guard lock(table.mutex);
+  for (const rd_value& word : words) {
+    if (word.kind == RD_VALUE_TENSOR && table.Find(word.as.integer) == nullptr) return false;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    handles.push_back(table.Add(Deferred{scope}, Owner::kScope));
+    Count(Counter::kHandlesLive);
+  }
+  return true;
+}
 
 bool Fulfil(rd_handle handle, Tensor tensor) {
   Table& table = Table::Instance();

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "c_api/rondel.h"
@@ -50,6 +51,12 @@ bool ReleaseHandle(rd_handle handle);
 // Leaves alone a handle that the caller has kept.
 void ReleaseUnlessKept(rd_handle handle);
 
+// Null if the handle is no live scope.
+std::shared_ptr<Scope> FindScope(rd_handle handle);
+
+// Appends `count` deferred handles, and returns true, if every tensor that the words name is live.
+bool AddDeferred(rd_scope scope, absl::Span<const rd_value> words, size_t count,
+                 std::vector<rd_handle>& handles);
 // Gives a handle its tensor, and returns true, if it is deferred.
 bool Fulfil(rd_handle handle, Tensor tensor);
 // Releases those that are still deferred.

@@ -1,4 +1,6 @@
 // rondel.h: ops.
+#include <new>
+#include <optional>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -9,6 +11,26 @@
 
 namespace rondel::c_api {
 namespace {
+
+rd_tensor FirstResult(const Scope& scope) {
+  return scope.results.empty() ? 0 : scope.results.front().tensor;
+}
+
+// The whole cost of an op in a body that repeats itself, so it goes around the usual layers.
+// Whatever is amiss is left for them to report.
+std::optional<rd_tensor> FollowTape(rd_scope scope, int64_t op, const rd_value* words,
+                                    int64_t count) noexcept {
+  const std::shared_ptr<Scope> opened = FindScope(scope);
+  if (opened == nullptr || words == nullptr || count < 0) return std::nullopt;
+  const std::lock_guard lock(opened->mutex);
+  if (!opened->follower.is_active() || !opened->error.ok()) return std::nullopt;
+  try {
+    if (!opened->follower.Follow(*opened, op, absl::MakeSpan(words, count))) return std::nullopt;
+  } catch (const std::bad_alloc&) {
+    return std::nullopt;
+  }
+  return FirstResult(*opened);
+}
 
 absl::Status Record(Scope& scope, int64_t op, absl::Span<const rd_value> words) {
   RD_RETURN_IF_ERROR(scope.CatchUp());
@@ -39,16 +61,13 @@ extern "C" {
 RD_API int64_t rd_op_find(const char* name) { return name != nullptr ? FindOp(name) : -1; }
 
 RD_API rd_tensor rd_apply(rd_scope scope, int64_t op, const rd_value* words, int64_t word_count) {
-  rd_tensor first = 0;
-  OnTape(scope, [&](Scope& opened) -> absl::Status {
+  if (const std::optional<rd_tensor> first = FollowTape(scope, op, words, word_count))
+    return *first;
+  return ValueInScope<rd_tensor, OnTape>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_ASSIGN_OR_RETURN(const auto span, SpanOf(words, word_count, "words"));
-    if (!opened.follower.is_active() || !opened.follower.Follow(opened, op, span)) {
-      RD_RETURN_IF_ERROR(Record(opened, op, span));
-    }
-    if (!opened.results.empty()) first = opened.results.front().tensor;
-    return absl::OkStatus();
+    RD_RETURN_IF_ERROR(Record(opened, op, span));
+    return FirstResult(opened);
   });
-  return first;
 }
 
 }  // extern "C"

@@ -55,11 +55,10 @@ bool TapeFollower::Matches(rd_tensor handle, size_t number) {
   return true;
 }
 
-// Another scope may have written a tensor that the ops read, or released one of their results.
+// Another scope may have written a tensor that the ops read.
 bool TapeFollower::NothingHasChanged() {
   const uint64_t epoch = Cell::Epoch();
   if (std::exchange(epoch_, epoch) == epoch) return true;
-  if (!AreAllLive(deferred_)) return false;
   const TraceLock lock;
   for (size_t i = 0; i < outside_.size(); ++i) {
     if (outside_[i].cell()->value(lock).node() != outsiders_[i].value.node()) return false;
@@ -77,11 +76,12 @@ bool TapeFollower::Follow(Scope& scope, int64_t op, absl::Span<const rd_value> w
   };
   if (!std::ranges::equal(words, WordsOf(*tape_, next_op_), same)) return false;
 
-  scope.results.clear();
-  while (handles_.size() < tape_->ops[next_op_].tensors_end) {
-    deferred_.push_back(AddHandle(Deferred{scope_}, Owner::kScope));
-    handles_.push_back(deferred_.back());
-    scope.results.push_back({deferred_.back(), {}});
+  const size_t count = tape_->ops[next_op_].result_count;
+  if (!AddDeferred(scope_, words, count, deferred_)) return false;
+  scope.results.resize(count);
+  for (size_t i = 0; i < count; ++i) {
+    scope.results[i].tensor = handles_.emplace_back(deferred_[deferred_.size() - count + i]);
+    scope.results[i].name.clear();
   }
   ++next_op_;
   return true;
@@ -90,7 +90,7 @@ bool TapeFollower::Follow(Scope& scope, int64_t op, absl::Span<const rd_value> w
 absl::StatusOr<bool> TapeFollower::End(Scope& scope, absl::Span<const rd_tensor> results) {
   const auto same = [&](rd_tensor handle, int64_t number) { return Matches(handle, number); };
   if (next_op_ != tape_->ops.size() || !std::ranges::equal(results, tape_->results, same) ||
-      !NothingHasChanged()) {
+      !AreAllLive(results) || !NothingHasChanged()) {
     return false;
   }
   RD_ASSIGN_OR_RETURN(const bool replayed, tape_->replay->Run(outside_, results_));

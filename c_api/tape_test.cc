@@ -133,6 +133,12 @@ TEST_F(TapeTest, ItUsesATensorThatItReleased) {
   EXPECT_EQ(NewHandles(), 0);
 }
 
+TEST_F(TapeTest, ItUsesACapturedTensorThatItReleased) {
+  EXPECT_EQ(rd_release(weight_), RD_OK);
+  EXPECT_FAILS(Plus(scope_, half_, weight_), RD_ERROR_CLOSED, "tensor");
+  EXPECT_THAT(End(half_), ElementsAre(11, 22));
+}
+
 TEST_F(TapeTest, ItAsksTheSpecOfATensorThatItReleased) {
   rd_release(half_);
   rd_spec spec;
@@ -174,12 +180,31 @@ TEST_F(TapeTest, ItCallsItself) {
   EXPECT_EQ(NewHandles(), 0);
 }
 
+TEST_F(TapeTest, AnotherScopeReadsItsTensor) {
+  EXPECT_THAT(Read(other_, half_), ElementsAre(11, 22));
+  EXPECT_THAT(Finish(), ElementsAre(21, 42));
+  EXPECT_EQ(NewHandles(), 0);
+}
+
 TEST_F(TapeTest, AnotherThreadComputesWithItsTensor) {
   rd_tensor doubled = 0;
   std::thread([&] { doubled = Times(other_, half_, 2); }).join();
   EXPECT_THAT(Finish(), ElementsAre(21, 42));
   EXPECT_THAT(Read(other_, doubled), ElementsAre(22, 44));
   EXPECT_EQ(NewHandles(), 1);
+}
+
+TEST_F(TapeTest, AnotherScopeWritesItsTensor) {
+  Scale(other_, half_, 2);
+  EXPECT_THAT(Finish(), ElementsAre(32, 64));
+}
+
+TEST_F(TapeTest, AnotherScopePassesItsTensorToTheSameFunction) {
+  rd_jit_begin(other_, jit_, &half_, 1);
+  const rd_tensor inner = Plus(other_, Plus(other_, half_, weight_), weight_);
+  rd_jit_end(other_, &inner, 1);
+  EXPECT_THAT(Finish(), ElementsAre(21, 42));
+  EXPECT_THAT(Read(other_, inner), ElementsAre(31, 62));
 }
 
 TEST_F(TapeTest, AnotherScopeWritesACapturedTensorBetweenTwoOps) {

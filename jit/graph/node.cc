@@ -48,6 +48,7 @@ Node::~Node() { ReleaseOperands(); }
 uint64_t Node::LastSerial() { return last_serial.load(std::memory_order_relaxed); }
 
 void Node::Finish(BufferRef buffer) {
+  marks.was_pending = true;
   operation_.opcode = Opcode::kBuffer;
   buffer_ = std::move(buffer);
   may_fail_.store(false, std::memory_order_relaxed);

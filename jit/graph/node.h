@@ -121,6 +121,8 @@ struct TraceMarks {
   int32_t keepers = 0;
   // An earlier read computed it without storing it.
   bool computed_before = false;
+  // It is a buffer now, but was computed from other values.
+  bool was_pending = false;
   // Some thread is computing it now.
   bool in_flight = false;
 };

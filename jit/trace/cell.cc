@@ -35,7 +35,8 @@ Cell::Cell(Value value, Device device)
 uint64_t Cell::LastId() { return last_id.load(std::memory_order_relaxed); }
 
 Value Cell::Exchange(Value value, const TraceLock& /*lock*/) {
-  AdvanceEpoch();
+  epoch.fetch_add(1, std::memory_order_release);
+  ++exchange_count_;
   value_->marks.keepers -= keepers_;
   value->marks.keepers += keepers_;
   return std::exchange(value_, std::move(value));
@@ -50,7 +51,6 @@ uint64_t Cell::Retype(const TensorType& type) {
 }
 
 uint64_t Cell::Epoch() { return epoch.load(std::memory_order_acquire); }
-void Cell::AdvanceEpoch() { epoch.fetch_add(1, std::memory_order_release); }
 
 void Cell::AddKeepers(int change) {
   const TraceLock lock;

@@ -38,6 +38,7 @@ class Cell {
 
   const Value& value(const TraceLock& /*lock*/) const { return value_; }
   Value CurrentValue() const { return value(TraceLock()); }
+  int64_t exchange_count(const TraceLock& /*lock*/) const { return exchange_count_; }
   // Returns the value that it held.
   Value Exchange(Value value, const TraceLock& lock);
 
@@ -46,7 +47,6 @@ class Cell {
   uint64_t Retype(const TensorType& type);
   // Changes whenever any cell does, so that a reader of many can tell cheaply that none has.
   static uint64_t Epoch();
-  static void AdvanceEpoch();
 
   // Counts the handles that users keep. A read stores the kept values that it computes on its way.
   void AddKeepers(int change);
@@ -56,6 +56,7 @@ class Cell {
   const TensorType type_;
   const Device device_;
   Value value_;
+  int64_t exchange_count_ = 0;
   int keepers_ = 0;
 };
 

@@ -60,7 +60,8 @@ class Flight {
     evaluation.program = choice_.program;
     evaluation.symbols = unbinder_.bindings();
     for (Leaf& leaf : leaves_) {
-      evaluation.leaves.push_back({leaf.serial, leaf.is_weight, std::move(leaf.buffer)});
+      evaluation.leaves.push_back(
+          {leaf.serial, leaf.is_weight, leaf.was_pending, std::move(leaf.buffer)});
     }
     for (const Output& output : outputs_) evaluation.outputs.push_back(output.value->serial());
     return evaluation;
@@ -70,6 +71,7 @@ class Flight {
   struct Leaf {
     const Node* node;
     uint64_t serial;
+    bool was_pending;
     BufferRef buffer;
     bool is_weight = false;
     // Nothing will be able to see it once the outputs have landed.
@@ -151,6 +153,7 @@ class Flight {
       // After a failed check the nodes stay pending, so they must still have their operands.
       leaves_.push_back({.node = leaf.node(),
                          .serial = leaf->serial(),
+                         .was_pending = leaf->marks.was_pending,
                          .buffer = leaf->buffer(),
                          .expendable = unshared && !visible[i] && (undoable || !has_check)});
     }

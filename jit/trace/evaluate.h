@@ -31,6 +31,7 @@ struct Evaluation {
   struct Leaf {
     uint64_t serial;
     bool is_weight;
+    bool was_pending;
     BufferRef buffer;
   };
 

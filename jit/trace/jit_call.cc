@@ -81,14 +81,25 @@ void JitCall::Pin(const Cell& cell, Value value) {
 
 Value JitCall::Load(const std::shared_ptr<Cell>& cell) {
   if (enclosing_ != nullptr) return enclosing_->Load(cell);
+  if (!IsOuter(*cell)) return LoadInner(*cell);
   const auto pinned = pinned_.find(cell.get());
   Value value = pinned != pinned_.end() ? pinned->second : cell->CurrentValue();
-  if (!IsOuter(*cell)) return value;
   const auto [touch, is_new] =
       touches_.try_emplace(cell, Replay::Touch{value->serial(), value->serial()});
-  if (touch->second.last != value->serial())
+  const bool is_newer_than_call = is_new && value->serial() > last_outer_node_ &&
+                                  !absl::c_linear_search(argument_serials_, value->serial());
+  if (is_newer_than_call || touch->second.last != value->serial())
     obstacle_ = "a tensor that it read changed while it ran";
   return value;
+}
+
+Value JitCall::LoadInner(const Cell& cell) {
+  const auto written = inner_writes_.find(cell.id());
+  const TraceLock lock;
+  if (cell.exchange_count(lock) != (written != inner_writes_.end() ? written->second : 0)) {
+    obstacle_ = "one of its tensors was written elsewhere while it ran";
+  }
+  return cell.value(lock);
 }
 
 absl::Status JitCall::Store(const std::shared_ptr<Cell>& cell, Value value) {
@@ -99,6 +110,7 @@ absl::Status JitCall::Store(const std::shared_ptr<Cell>& cell, Value value) {
     touch.is_written = true;
     writes_.Store(cell, std::move(value));
   } else {
+    ++inner_writes_[cell->id()];
     StoreNow(*cell, std::move(value));
   }
   return absl::OkStatus();

@@ -48,6 +48,7 @@ class JitCall final : public Recording {
 
  private:
   bool IsOuter(const Cell& cell) const { return cell.id() <= last_outer_cell_; }
+  Value LoadInner(const Cell& cell);
   EvaluateOptions OptionsFor(ProgramCache& cache);
   void Summarize(absl::Span<const Tensor> results);
 
@@ -61,6 +62,8 @@ class JitCall final : public Recording {
   std::vector<std::string> dynamic_names_;
   absl::flat_hash_map<const Cell*, Value> pinned_;
   WriteLog writes_;
+  // How often the body has written each cell of its own, by id.
+  absl::flat_hash_map<uint64_t, int64_t> inner_writes_;
 
   const std::shared_ptr<CallSummary> summary_ = std::make_shared<CallSummary>();
   Replay::Touches touches_;

@@ -67,6 +67,8 @@ class Replay::Builder {
                                static_cast<int>(replay_.constants_.size())};
       const auto [entry, is_constant] = source_of_.try_emplace(leaf.serial, constant);
       if (is_constant) {
+        if (leaf.was_pending)
+          return JitError("one of its tensors was computed elsewhere while it ran");
         replay_.constants_.push_back(leaf.buffer);
       } else {
         replay_.slots_[entry->second.index].is_read = true;
