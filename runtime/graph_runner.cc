@@ -31,7 +31,7 @@ class RunState {
         case Location::Kind::kInput:
           return call.inputs[location.index];
         case Location::Kind::kWeight:
-          return call.prepared->weights[location.index]->data();
+          return call.weights[location.index]->data();
         case Location::Kind::kOutput:
           return call.outputs[location.index];
         case Location::Kind::kDerived:
@@ -84,9 +84,9 @@ class GraphRunner final : public Runner {
   }
 
   absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(
-      std::vector<BufferRef> weights) const override {
+      absl::Span<const BufferRef> weights) const override {
     RD_ASSIGN_OR_RETURN(std::vector<BufferRef> derived, Derive(executable_, *code_, weights));
-    return std::make_shared<const Prepared>(Prepared{std::move(weights), std::move(derived)});
+    return std::make_shared<const Prepared>(Prepared{std::move(derived)});
   }
 
   RunResult Run(const Call& call) const override {

@@ -11,10 +11,9 @@
 
 namespace rondel {
 
-// One version of a graph's weights, and what was computed from them ahead of the calls.
+// What is computed from one version of a graph's weights, ahead of the calls.
 struct Prepared {
-  std::vector<BufferRef> weights;
-  std::vector<BufferRef> derived = {};
+  std::vector<BufferRef> derived;
 };
 
 // What one run works on. The caller has checked every size.
@@ -23,6 +22,7 @@ struct Call {
   absl::Span<void* const> inputs;
   absl::Span<void* const> outputs;
   absl::Span<const Binding> symbols;
+  absl::Span<const BufferRef> weights;
   const Prepared* prepared = nullptr;
   // Whether to hold on to the arena for the next call.
   bool keep_memory = true;
@@ -40,7 +40,7 @@ class Runner {
   virtual ~Runner() = default;
 
   virtual absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(
-      std::vector<BufferRef> weights) const = 0;
+      absl::Span<const BufferRef> weights) const = 0;
   virtual RunResult Run(const Call& call) const = 0;
 
   // Whether an output may be given the memory of the input that it replaces.

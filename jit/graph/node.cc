@@ -1,5 +1,6 @@
 #include "jit/graph/node.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <utility>
@@ -8,6 +9,23 @@ namespace rondel {
 namespace {
 
 std::atomic<uint64_t> last_serial;
+
+bool MayFail(const Operation& operation) {
+  // Memory for fewer elements than this is as good as certain.
+  constexpr int64_t kManyElements = int64_t{1} << 30;
+  if (operation.opcode == Opcode::kBuffer) return false;
+  if (operation.opcode == Opcode::kCheck || operation.opcode == Opcode::kParameter) return true;
+  Dim count = 1;
+  for (const Dim& dim : operation.type.shape) {
+    const std::optional<int64_t> size = dim.BoundValue();
+    if (!size) return true;
+    count = count * *size;
+  }
+  const bool takes_memory = !IsSource(operation.opcode) && !IsView(operation.opcode);
+  return (takes_memory && count.constant() >= kManyElements) ||
+         !std::ranges::all_of(operation.dims,
+                              [](const Dim& dim) { return dim.BoundValue().has_value(); });
+}
 
 }  // namespace
 
@@ -36,7 +54,7 @@ Node::Node(Operation operation, absl::Span<const Value> operands, BufferRef buff
       buffer_(std::move(buffer)),
       serial_(last_serial.fetch_add(1, std::memory_order_relaxed) + 1),
       oversized_(IsOversized(operation_.type.shape)),
-      may_fail_(operation_.opcode == Opcode::kCheck) {
+      may_fail_(MayFail(operation_)) {
   for (const Value& operand : operands) {
     oversized_ = oversized_ || operand->oversized_;
     if (operand->may_fail()) may_fail_.store(true, std::memory_order_relaxed);

@@ -123,6 +123,8 @@ struct TraceMarks {
   bool computed_before = false;
   // It is a buffer now, but was computed from other values.
   bool was_pending = false;
+  // A run that failed has overwritten something that it is computed from.
+  bool is_lost = false;
   // Some thread is computing it now.
   bool in_flight = false;
 };
@@ -150,7 +152,8 @@ class Node {
   uint64_t serial() const { return serial_; }
   // It, or something that it depends on, has more than kMaxElements.
   bool oversized() const { return oversized_; }
-  // It was made from a check that had not yet run.
+  // It was made from a check that had not yet run, a vast value, or something that has no value
+  // yet.
   bool may_fail() const { return may_fail_.load(std::memory_order_relaxed); }
 
   // Turns the node into a kBuffer and lets go of its history. Because of this, code that sees the

@@ -13,14 +13,14 @@ class InterpretedRunner final : public Runner {
   explicit InterpretedRunner(Graph graph) : graph_(std::move(graph)) {}
 
   absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(
-      std::vector<BufferRef> weights) const override {
-    return std::make_shared<const Prepared>(Prepared{.weights = std::move(weights)});
+      absl::Span<const BufferRef> /*weights*/) const override {
+    return std::make_shared<const Prepared>();
   }
 
   RunResult Run(const Call& call) const override {
     std::vector<const void*> inputs;
     auto argument = call.inputs.begin();
-    auto weight = call.prepared->weights.begin();
+    auto weight = call.weights.begin();
     for (const Graph::Input& input : graph_.inputs()) {
       inputs.push_back(input.is_weight ? (*weight++)->data() : *argument++);
     }

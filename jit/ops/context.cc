@@ -64,6 +64,12 @@ absl::Status CheckLimits(const Shape& shape) {
   if (shape.size() > kMaxRank) {
     return ValueError("rank ", shape.size(), " is over the limit of ", kMaxRank);
   }
+  constexpr int64_t kMaxComplexity = 1024;
+  for (const Dim& dim : shape) {
+    if (dim.Complexity() <= kMaxComplexity) continue;
+    return ValueError("the expression of a size has more than the limit of ", kMaxComplexity,
+                      " parts");
+  }
   if (IsOversized(shape)) {
     return ValueError("shape ", ToString(shape), " is too large: the limit is ", kMaxElements,
                       " elements");

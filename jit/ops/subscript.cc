@@ -36,6 +36,32 @@ absl::StatusOr<std::optional<Dim>> SliceBound(const Argument& bound) {
   return TypeError("a slice takes integers and dims, not ", Describe(bound));
 }
 
+// How many indices lie from `start` up to `stop`, if their signs are known. It names the size as
+// seldom as it can, so that a slice of a slice of a slice does not double its expression each time.
+std::optional<Dim> ForwardSpan(const Dim& start, const std::optional<Dim>& stop, const Dim& size) {
+  const auto has_sign = [](const Dim& bound) {
+    return ProvablyNonNegative(bound) || ProvablyLess(bound, 0);
+  };
+  if (!has_sign(start) || (stop && !has_sign(*stop))) return std::nullopt;
+  const auto span_to = [&](const Dim& end) {
+    return ProvablyNonNegative(start) ? end - start : Min(end - size - start, end);
+  };
+  if (stop && ProvablyNonNegative(*stop)) return Max(Min(span_to(*stop), span_to(size)), 0);
+  return Max(span_to(size + stop.value_or(0)), 0);
+}
+
+// Gives an unwieldy expression of bound dims a symbol of its own.
+Dim Abbreviated(const Dim& dim) {
+  constexpr int64_t kMaxComplexity = 32;
+  const std::optional<int64_t> value =
+      dim.Complexity() > kMaxComplexity ? dim.BoundValue() : std::nullopt;
+  if (!value) return dim;
+  std::string name;
+  dim.ForEachSymbol([&](const AtomRef& symbol) { name = symbol->name; });
+  const Dim symbol = Dim::Symbol(name + Tensor::kDerivedSuffix, 0, dim.Bounds().max);
+  return Dim::BoundSymbol(*symbol.AsSymbol(), *value);
+}
+
 absl::StatusOr<Range> ResolveSlice(const Argument::Slice& slice, const Dim& size) {
   if (slice.bounds.size() != 3) return TypeError("a slice needs a start, a stop and a step");
   RD_ASSIGN_OR_RETURN(const std::optional<Dim> start, SliceBound(slice.bounds[0]));
@@ -54,7 +80,9 @@ absl::StatusOr<Range> ResolveSlice(const Argument::Slice& slice, const Dim& size
   };
   const Dim first = start ? clamped(*start) : (step > 0 ? low : high);
   const Dim end = stop ? clamped(*stop) : (step > 0 ? high : low);
-  const Dim span = Max(step > 0 ? end - first : first - end, 0);
+  const std::optional<Dim> forward =
+      step > 0 ? ForwardSpan(start.value_or(0), stop, size) : std::nullopt;
+  const Dim span = Abbreviated(forward ? *forward : Max(step > 0 ? end - first : first - end, 0));
   if (span == 0) return Range{0, 0};
   // A step past the end of the axis is never taken, and must not reach the index arithmetic.
   if (std::abs(step) >= std::min(size.Bounds().max, kMaxElements))

@@ -21,6 +21,29 @@ constexpr int64_t kMaxRowLength = 1 << 16;
 
 constexpr int kNone = -1;
 
+// The checks that depend on no write, and what they need. They run first, so that a bad index is
+// found before any state has been changed in place.
+std::vector<bool> FindEarlyChecks(const Graph& graph) {
+  std::vector<bool> follows_write(graph.size());
+  for (const Graph::Output& output : graph.outputs()) {
+    if (output.replaces >= 0) follows_write[output.value->id] = true;
+  }
+  for (const Value& value : graph.nodes()) {
+    if (value->opcode() == Opcode::kScatter ||
+        absl::c_any_of(value->operands(), [&](const Value& x) { return follows_write[x->id]; })) {
+      follows_write[value->id] = true;
+    }
+  }
+  std::vector<bool> is_early(graph.size());
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    const Value& value = graph.nodes()[id];
+    if (value->opcode() == Opcode::kCheck && !follows_write[id]) is_early[id] = true;
+    for (const Value& operand : value->operands())
+      is_early[operand->id] = is_early[operand->id] || is_early[id];
+  }
+  return is_early;
+}
+
 // A root that is looking for a group.
 struct Candidate {
   struct Read {
@@ -78,14 +101,20 @@ class Fuser {
       : graph_(graph), roots_(roots), places_(graph.size()), last_reader_(graph.size(), kNone) {}
 
   std::vector<Group> Run() && {
-    for (const bool prepared : {true, false}) {
-      first_of_phase_ = static_cast<int>(groups_.size());
+    const std::vector<bool> is_early = FindEarlyChecks(graph_);
+    const auto place_those = [&](bool prepared, std::optional<bool> early) {
       for (const Value& value : absl::MakeSpan(graph_.nodes()).subspan(graph_.inputs().size())) {
-        if (roots_.residences[value->id].is_root && roots_.is_prepared[value->id] == prepared) {
+        const int id = value->id;
+        if (roots_.residences[id].is_root && roots_.is_prepared[id] == prepared &&
+            early.value_or(is_early[id]) == is_early[id]) {
           Place(Candidate(value, roots_));
         }
       }
-    }
+    };
+    place_those(/*prepared=*/true, std::nullopt);
+    first_of_phase_ = static_cast<int>(groups_.size());
+    place_those(/*prepared=*/false, /*early=*/true);
+    place_those(/*prepared=*/false, /*early=*/false);
     return std::move(groups_);
   }
 

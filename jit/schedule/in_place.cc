@@ -7,8 +7,7 @@ namespace {
 
 bool OverwritesBehindItself(const DraftStep& draft, const Node& input, int output,
                             const Steps& steps) {
-  // A failed check would leave the input half written, and only to save one buffer.
-  if (draft.group == nullptr || !draft.step.work.checks.empty()) return false;
+  if (draft.group == nullptr) return false;
   const std::vector<kernel::Pass>& passes = draft.group->plan.passes;
   const auto is_written = [&](const Value& member) {
     return steps.storage_of[member->id] == output && !kernel::IsReduction(member->opcode());
@@ -38,6 +37,8 @@ std::vector<OutputUse> FindInPlaceOutputs(const Graph& graph, const Steps& steps
       writers.remove_prefix(1);
     }
     const int first_write = writers.empty() ? static_cast<int>(steps.run.size()) : writers[0];
+    // A failed check would leave the input half written, and only to save one buffer.
+    if (!writers.empty() && !steps.run[first_write].step.work.checks.empty()) continue;
     const int last_read = users[input].empty() ? -1 : users[input].back();
     if (last_read < first_write ||
         (last_read == first_write &&

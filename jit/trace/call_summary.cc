@@ -124,8 +124,9 @@ std::string DescribeDifference(const CallSummary& before, const CallSummary& aft
 
 absl::StatusOr<std::shared_ptr<Program>> ProgramOf(const CallSummary& call) {
   const std::shared_ptr<CachedProgram> cached = call.program.lock();
-  const std::shared_ptr<const Prepared> prepared = cached != nullptr ? cached->Latest() : nullptr;
-  if (prepared == nullptr) return JitError("the program of the last call has been dropped");
+  if (cached == nullptr) return JitError("the program of the last call has been dropped");
+  const std::optional<std::vector<BufferRef>> weights = cached->LatestWeights();
+  if (!weights) return JitError("a tensor that the last call read has since been freed or written");
   const Graph& source = cached->graph();
 
   std::vector<Value> values;
@@ -157,7 +158,7 @@ absl::StatusOr<std::shared_ptr<Program>> ProgramOf(const CallSummary& call) {
   for (const Graph::Input& input : source.inputs()) {
     if (!input.is_weight) continue;
     const Value& weight = values[input.parameter->id];
-    const BufferRef& buffer = prepared->weights[captured.weights.size()];
+    const BufferRef& buffer = (*weights)[captured.weights.size()];
     captured.weights.push_back(std::make_shared<Cell>(Value(weight.type(), buffer), device));
     inputs.push_back({weight, /*is_weight=*/true});
   }

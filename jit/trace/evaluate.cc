@@ -47,6 +47,7 @@ class Flight {
     const TraceLock lock;
     for (Output& output : outputs_) {
       if (succeeded_) output.value->Finish(std::move(output.buffer));
+      if (has_overwritten_ && output.reads_expendable) output.value->marks.is_lost = true;
       output.value->marks.in_flight = false;
     }
     TraceLock::AnnounceLanding();
@@ -56,6 +57,7 @@ class Flight {
     Evaluation evaluation = {status_, graph_.has_value(), std::move(choice_.changed_number)};
     if (airborne_) evaluation.status = CompileAndRun(evaluation);
     succeeded_ = evaluation.status.ok();
+    has_overwritten_ = !evaluation.overwritten.empty();
     if (options_.cache == nullptr) return evaluation;
     evaluation.program = choice_.program;
     evaluation.symbols = unbinder_.bindings();
@@ -82,6 +84,7 @@ class Flight {
     Value value;
     int index;
     int replaces = -1;
+    bool reads_expendable = false;
     BufferRef buffer = nullptr;
   };
 
@@ -91,10 +94,16 @@ class Flight {
       return JitError("cannot read a value that depends on a tensor of a program being compiled: ",
                       pending[i].type().ToString(), " has no contents until the program is called");
     }
+    for (int i = pending.leaf_count(); i < pending.size(); ++i) {
+      if (!pending[i]->marks.is_lost) continue;
+      return IndexError("a ", pending[i].type().ToString(),
+                        " tensor has no value: the call that made it met an index out of range");
+    }
     if (pending.size() == pending.leaf_count() && options_.cache == nullptr)
       return absl::OkStatus();
     ChooseOutputs(pending);
     ClassifyLeaves(pending);
+    FindOutputsAtRisk(pending);
 
     std::vector<Pending::Number> numbers;
     std::string key = pending.StructureKey(unbinder_, numbers);
@@ -123,12 +132,14 @@ class Flight {
   void ChooseOutputs(const Pending& pending) {
     std::vector<bool> feeds_new_work(pending.size());
     std::vector<bool> visible(pending.size());
-    const absl::flat_hash_set<const Node*> held(options_.held_for_undo.begin(),
-                                                options_.held_for_undo.end());
+    std::vector<int64_t> held(pending.size());
+    for (const Node* node : options_.held_for_undo) {
+      if (const std::optional<int> index = pending.Find(*node)) ++held[*index];
+    }
     bool has_check = false;
     for (int i = pending.size() - 1; i >= pending.leaf_count(); --i) {
       const Node& node = *pending[i].node();
-      const bool referenced = pending[i].use_count() > pending.entries()[i].uses;
+      const bool referenced = pending[i].use_count() > pending.entries()[i].uses + held[i];
       const bool is_work = !IsSource(node.opcode()) && !IsView(node.opcode());
       const bool wanted_again =
           node.marks.keepers > 0 || (node.marks.computed_before && feeds_new_work[i]);
@@ -147,8 +158,8 @@ class Flight {
     }
     for (int i = 0; i < pending.leaf_count(); ++i) {
       const Value& leaf = pending[i];
-      const bool undoable = held.contains(leaf.node());
-      const bool unshared = leaf.use_count() == pending.entries()[i].uses + (undoable ? 1 : 0) &&
+      const bool undoable = held[i] > 0;
+      const bool unshared = leaf.use_count() == pending.entries()[i].uses + held[i] &&
                             leaf->buffer().use_count() == 1;
       // After a failed check the nodes stay pending, so they must still have their operands.
       leaves_.push_back({.node = leaf.node(),
@@ -181,6 +192,20 @@ class Flight {
       leaves_[output.replaces].is_weight = false;
       leaf_of_cell.erase(found);
     }
+  }
+
+  void FindOutputsAtRisk(const Pending& pending) {
+    std::vector<bool> at_risk(pending.size());
+    bool any = false;
+    for (const Output& output : outputs_) {
+      if (output.replaces >= 0 && leaves_[output.replaces].expendable)
+        any = at_risk[output.replaces] = true;
+    }
+    for (int i = pending.leaf_count(); any && i < pending.size(); ++i) {
+      at_risk[i] = absl::c_any_of(pending[i]->operands(),
+                                  [&](const Value& x) { return at_risk[pending.IndexOf(x)]; });
+    }
+    for (Output& output : outputs_) output.reads_expendable = at_risk[output.index];
   }
 
   Graph ToGraph(const Pending& pending) {
@@ -228,8 +253,9 @@ class Flight {
       }
       outputs.push_back(output.buffer->data());
     }
-    const RunResult result = runner.Run({inputs, outputs, unbinder_.bindings(), prepared.get(),
-                                         /*keep_memory=*/options_.cache != nullptr});
+    const RunResult result =
+        runner.Run({inputs, outputs, unbinder_.bindings(), weights, prepared.get(),
+                    /*keep_memory=*/options_.cache != nullptr});
     for (const int output : result.overwritten) {
       evaluation.overwritten.push_back(leaves_[outputs_[output].replaces].node);
     }
@@ -247,6 +273,7 @@ class Flight {
   std::optional<Graph> graph_;
   bool airborne_ = false;
   bool succeeded_ = false;
+  bool has_overwritten_ = false;
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ struct EvaluateOptions {
   bool keeps_new_buffers = false;
   // What else tells programs apart, though the graph does not show it.
   absl::string_view variant;
-  // Values that the caller holds, once each, only to undo writes. They may still be overwritten.
+  // One entry for each reference that the caller holds only to undo writes. Their values may be
+  // overwritten.
   absl::Span<const Node* const> held_for_undo;
 };
 

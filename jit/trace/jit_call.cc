@@ -59,7 +59,7 @@ Dim JitCall::WithoutDynamicAxes(const Dim& dim) const {
   return dim.Substitute([&](const Atom& symbol) -> std::optional<Dim> {
     absl::string_view name = symbol.name;
     while (!absl::c_linear_search(dynamic_names_, name)) {
-      if (!absl::ConsumeSuffix(&name, Tensor::kWholeSuffix)) return std::nullopt;
+      if (!absl::ConsumeSuffix(&name, Tensor::kDerivedSuffix)) return std::nullopt;
     }
     return symbol.bound_value;
   });
@@ -133,9 +133,9 @@ absl::Status JitCall::AllowRead(const TensorType& type, absl::string_view place)
 }
 
 absl::Status JitCall::Compute(const Value& value) {
-  RD_RETURN_IF_ERROR(EvaluateOlderThan(last_outer_node_, {value}));
-  return Evaluate({value}, IsGiven(value) ? EvaluateOptions() : OptionsFor(jit_->break_cache()))
-      .status;
+  if (writes_.empty() && IsGiven(value)) return Evaluate({value});
+  // The writes so far come first, as in plain code.
+  return writes_.Commit({value}, OptionsFor(jit_->break_cache())).status;
 }
 
 absl::Status JitCall::Assert(Assertion assertion) {

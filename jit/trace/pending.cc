@@ -118,9 +118,10 @@ std::string Pending::StructureKey(Unbinder& unbinder, std::vector<Number>& numbe
     for (const int64_t number : operation.ints) AppendToKey(key, number);
     for (int axis = 0; axis < std::ssize(operation.dims); ++axis) {
       const Dim& dim = operation.dims[axis];
-      const bool is_number = operation.opcode == Opcode::kSlice && dim.is_constant();
-      if (is_number) numbers.push_back({i, axis, dim.constant()});
-      AppendDims(key, {&dim, is_number ? 0U : 1U}, unbinder);
+      const bool has_number =
+          operation.opcode == Opcode::kSlice || operation.opcode == Opcode::kDimValue;
+      if (has_number) numbers.push_back({i, axis, dim.constant()});
+      AppendDims(key, {has_number ? dim - dim.constant() : dim}, unbinder);
     }
     AppendText(key, operation.text);
     AppendToKey(key, std::ssize((*this)[i]->operands()));
@@ -148,7 +149,8 @@ std::vector<Value> Pending::Clone(absl::FunctionRef<Dim(const Dim&)> change,
       if (operation.opcode == Opcode::kConstant) {
         replacement = FromBits(promoted.front().symbol, operation.type);
       } else {
-        operation.dims[promoted.front().number.axis] = promoted.front().symbol;
+        Dim& dim = operation.dims[promoted.front().number.axis];
+        dim = dim - promoted.front().number.value + promoted.front().symbol;
       }
     }
     clones.push_back(replacement ? replacement : Value(std::move(operation), operands));

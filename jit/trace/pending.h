@@ -1,6 +1,7 @@
 // The part of the tracer's DAG that one evaluation computes. Use it under the trace lock.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,7 @@ class Pending {
 
   struct Number {
     int entry;
-    // Of a slice.
+    // Which of its dims it is the constant term of, unless the entry is a constant.
     int axis;
     int64_t value;
   };
@@ -59,6 +60,10 @@ class Pending {
   int leaf_count() const { return leaf_count_; }
   int size() const { return static_cast<int>(entries_.size()); }
   const Value& operator[](int index) const { return *entries_[index].value; }
+  std::optional<int> Find(const Node& node) const {
+    const auto found = index_.find(&node);
+    return found != index_.end() ? std::optional(found->second) : std::nullopt;
+  }
   int IndexOf(const Value& value) const { return index_.at(value.node()); }
 
   // Bytes that are equal for two sets of entries exactly when they compute the same function of

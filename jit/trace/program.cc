@@ -20,17 +20,20 @@ class Program::Turn {
     for (std::vector<Value> unready; !TryTake(unready, weights); unready.clear()) {
       RD_RETURN_IF_ERROR(Evaluate(unready));
     }
-    if (prepared_ != nullptr) return absl::OkStatus();
-    RD_ASSIGN_OR_RETURN(prepared_, program_.runner_->Prepare(std::move(weights)));
+    if (pinned_ != nullptr) return absl::OkStatus();
+    RD_ASSIGN_OR_RETURN(auto prepared, program_.runner_->Prepare(weights));
+    pinned_ = std::make_shared<const Pinned>(Pinned{std::move(weights), std::move(prepared)});
     const TraceLock lock;
-    program_.prepared_ = prepared_;
+    program_.pinned_ = pinned_;
     return absl::OkStatus();
   }
 
   absl::Status Run(absl::Span<void* const> arguments, absl::Span<void* const> results,
                    absl::Span<const Binding> symbols) {
     const Runner& runner = *program_.runner_;
-    if (state_.empty()) return runner.Run({arguments, results, symbols, prepared_.get()}).status;
+    if (state_.empty())
+      return runner.Run({arguments, results, symbols, pinned_->weights, pinned_->prepared.get()})
+          .status;
     absl::InlinedVector<void*, 32> inputs(arguments.begin(), arguments.end());
     absl::InlinedVector<void*, 32> outputs(results.begin(), results.end());
     for (StateTurn::State& state : state_.states()) {
@@ -43,7 +46,8 @@ class Program::Turn {
       inputs.push_back(state.before()->data());
       outputs.push_back(state.after->data());
     }
-    RunResult result = runner.Run({inputs, outputs, symbols, prepared_.get()});
+    RunResult result =
+        runner.Run({inputs, outputs, symbols, pinned_->weights, pinned_->prepared.get()});
     for (const int output : result.overwritten) {
       const Value& state = state_.states()[output - results.size()].next;
       result.status = NoteOverwritten(result.status, state.type());
@@ -54,7 +58,7 @@ class Program::Turn {
 
  private:
   // Takes all the cells at once, or lists the values that must be evaluated or awaited first.
-  // Leaves `prepared_` null, and lists the weights, if they have changed.
+  // Leaves `pinned_` null, and lists the weights, if they have changed.
   bool TryTake(std::vector<Value>& unready, std::vector<BufferRef>& weights) {
     const TraceLock lock;
     for (const auto* cells : {&captured_.state, &captured_.weights}) {
@@ -64,11 +68,11 @@ class Program::Turn {
     }
     if (!unready.empty()) return false;
 
-    prepared_ = program_.prepared_;
-    for (size_t i = 0; i < captured_.weights.size() && prepared_ != nullptr; ++i) {
-      if (captured_.weights[i]->value(lock)->buffer() != prepared_->weights[i]) prepared_ = nullptr;
+    pinned_ = program_.pinned_;
+    for (size_t i = 0; i < captured_.weights.size() && pinned_ != nullptr; ++i) {
+      if (captured_.weights[i]->value(lock)->buffer() != pinned_->weights[i]) pinned_ = nullptr;
     }
-    if (prepared_ == nullptr) {
+    if (pinned_ == nullptr) {
       for (const auto& cell : captured_.weights) weights.push_back(cell->value(lock)->buffer());
     }
     for (const auto& cell : captured_.state) state_.Take(*cell, cell->value(lock).type(), lock);
@@ -77,7 +81,7 @@ class Program::Turn {
 
   Program& program_;
   const Captured& captured_;
-  std::shared_ptr<const Prepared> prepared_;
+  std::shared_ptr<const Pinned> pinned_;
   StateTurn state_;
 };
 

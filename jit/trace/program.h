@@ -52,6 +52,12 @@ class Program {
  private:
   class Turn;
 
+  // One version of the weights.
+  struct Pinned {
+    std::vector<BufferRef> weights;
+    std::shared_ptr<const Prepared> prepared;
+  };
+
   absl::StatusOr<std::vector<Tensor>> Inline(Tracer& tracer,
                                              absl::Span<const Tensor> arguments) const;
 
@@ -59,7 +65,7 @@ class Program {
   const std::unique_ptr<Runner> runner_;
   const CompileOptions options_;
   // Guarded by the trace lock.
-  std::shared_ptr<const Prepared> prepared_;
+  std::shared_ptr<const Pinned> pinned_;
 };
 
 }  // namespace rondel

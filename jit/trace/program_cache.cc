@@ -11,27 +11,39 @@ absl::StatusOr<std::shared_ptr<const Prepared>> CachedProgram::Prepare(
   // Enough for several objects of one class to take turns.
   constexpr size_t kMaxVersions = 8;
   const std::lock_guard lock(mutex_);
-  // Holding the weights keeps them from being written in place, so the same buffer is the same
-  // data.
-  auto found = std::ranges::find_if(latest_first_, [&](const auto& prepared) {
-    return absl::MakeConstSpan(prepared->weights) == weights;
+  auto found = std::ranges::find_if(latest_first_, [&](const Entry& entry) {
+    return std::ranges::equal(entry.weights, weights, {}, &Weight::version, &Buffer::version);
   });
   if (found == latest_first_.end()) {
-    std::erase_if(latest_first_, [](const auto& prepared) {
-      return std::ranges::any_of(prepared->weights,
-                                 [](const BufferRef& weight) { return weight.use_count() == 1; });
+    std::erase_if(latest_first_, [&](const Entry& entry) {
+      for (size_t i = 0; i < weights.size(); ++i) {
+        const Weight& old = entry.weights[i];
+        const bool is_same_memory =
+            !old.buffer.owner_before(weights[i]) && !weights[i].owner_before(old.buffer);
+        if (old.buffer.expired() || (is_same_memory && old.version != weights[i]->version()))
+          return true;
+      }
+      return false;
     });
     if (latest_first_.size() == kMaxVersions) latest_first_.pop_back();
-    RD_ASSIGN_OR_RETURN(auto prepared, runner_->Prepare({weights.begin(), weights.end()}));
-    found = latest_first_.insert(latest_first_.end(), std::move(prepared));
+    Entry entry;
+    RD_ASSIGN_OR_RETURN(entry.prepared, runner_->Prepare(weights));
+    for (const BufferRef& weight : weights) entry.weights.push_back({weight, weight->version()});
+    found = latest_first_.insert(latest_first_.end(), std::move(entry));
   }
   std::rotate(latest_first_.begin(), found, found + 1);
-  return latest_first_.front();
+  return latest_first_.front().prepared;
 }
 
-std::shared_ptr<const Prepared> CachedProgram::Latest() {
+std::optional<std::vector<BufferRef>> CachedProgram::LatestWeights() {
   const std::lock_guard lock(mutex_);
-  return latest_first_.empty() ? nullptr : latest_first_.front();
+  if (latest_first_.empty()) return std::nullopt;
+  std::vector<BufferRef> weights;
+  for (const Weight& weight : latest_first_.front().weights) {
+    const BufferRef& buffer = weights.emplace_back(weight.buffer.lock());
+    if (buffer == nullptr || buffer->version() != weight.version) return std::nullopt;
+  }
+  return weights;
 }
 
 std::shared_ptr<CachedProgram> ProgramCache::Find(const std::string& key) {

@@ -13,7 +13,8 @@
 
 namespace rondel {
 
-// A compiled graph, with the weights that it has lately run on.
+// A compiled graph, with what it has lately prepared. It keeps no weight alive, nor from being
+// written in place.
 class CachedProgram {
  public:
   // The numbers that its code holds, in the order of Pending::StructureKey. The others are symbols.
@@ -28,15 +29,25 @@ class CachedProgram {
 
   // Prepares only weights that it has not seen lately.
   absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(absl::Span<const BufferRef> weights);
-  // Null if it has never run.
-  std::shared_ptr<const Prepared> Latest();
+  // Those of the last run, if they still exist unchanged.
+  std::optional<std::vector<BufferRef>> LatestWeights();
 
  private:
+  struct Weight {
+    std::weak_ptr<Buffer> buffer;
+    uint64_t version;
+  };
+
+  struct Entry {
+    std::vector<Weight> weights;
+    std::shared_ptr<const Prepared> prepared;
+  };
+
   const Graph graph_;
   const std::unique_ptr<Runner> runner_;
   const Numbers numbers_;
   std::mutex mutex_;
-  std::vector<std::shared_ptr<const Prepared>> latest_first_;
+  std::vector<Entry> latest_first_;
 };
 
 // Programs by the structure of their graphs. The least recently used go first. Thread-safe.

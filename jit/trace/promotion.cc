@@ -22,7 +22,9 @@ std::string DescribeChange(const Value& value, int64_t from, int64_t to) {
 }
 
 Interval BoundsOf(const Value& value, int axis) {
-  if (value->opcode() == Opcode::kSlice) return {0, value->operand(0).dim(axis).Bounds().max};
+  if (value->opcode() == Opcode::kSlice && value->dims()[axis].is_constant()) {
+    return {0, value->operand(0).dim(axis).Bounds().max};
+  }
   return {std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max()};
 }
 

@@ -68,7 +68,7 @@ class Replay::Execution {
       outputs.push_back(buffer->data());
     }
     RunResult result =
-        program.runner().Run({inputs, outputs, replay_.summary_->symbols, prepared.get()});
+        program.runner().Run({inputs, outputs, replay_.summary_->symbols, weights, prepared.get()});
     if (result.overwritten.empty()) return result.status.ok();
     for (const int output : result.overwritten) {
       result.status = NoteOverwritten(result.status,

@@ -129,7 +129,7 @@ Tensor Tensor::WithSymbolicAxis(int axis, const Dim& size) const {
     if (!source_axis) return Rebuilt(std::move(base), std::move(views));
     axis = *source_axis;
     if (views[i].opcode != Opcode::kSlice) continue;
-    const Dim whole = Dim::Symbol(symbol.AsSymbol()->name + kWholeSuffix, 0, kMaxElements);
+    const Dim whole = Dim::Symbol(symbol.AsSymbol()->name + kDerivedSuffix, 0, kMaxElements);
     symbol = Dim::BoundSymbol(*whole.AsSymbol(), source[axis].BoundValue().value_or(0));
   }
   base.shape[axis] = symbol;

@@ -43,9 +43,11 @@ class Tensor {
   // What this tensor shows of a value that the cell could hold.
   Value ViewOf(const Value& whole) const;
 
+  // Ends the name of a symbol for a size that goes with another, such as the axis that it is cut
+  // from.
+  static constexpr char kDerivedSuffix[] = "_";
   // The same view, in which an axis has a bound dim for its size. So do the axes that it comes
-  // from. The axis that a slice is cut from has a symbol of its own, with a suffix to its name.
-  static constexpr char kWholeSuffix[] = "_whole";
+  // from.
   Tensor WithSymbolicAxis(int axis, const Dim& size) const;
   Tensor WithDims(absl::FunctionRef<Dim(const Dim&)> change) const;
 

@@ -1,53 +1,59 @@
 #include "jit/trace/write_log.h"
 
 #include "absl/algorithm/container.h"
+#include "absl/cleanup/cleanup.h"
 #include "jit/trace/recording.h"
 #include "runtime/errors.h"
 
 namespace rondel {
 
 void WriteLog::Store(const std::shared_ptr<Cell>& cell, Value value) {
-  Value old = StoreNow(*cell, std::move(value));
-  const auto [entry, is_new] = write_of_cell_.try_emplace(cell.get(), writes_.size());
-  if (is_new) {
-    writes_.push_back({cell, std::move(old)});
-    return;
-  }
-  // A read has committed the earlier write, which therefore stands.
-  const TraceLock lock;
-  if (old->opcode() == Opcode::kBuffer) writes_[entry->second].before = std::move(old);
-}
-
-bool WriteLog::MayFail() const {
-  return absl::c_any_of(writes_,
-                        [](const Write& write) { return write.cell->CurrentValue()->may_fail(); });
+  const bool is_undoable = MayFail() || value->may_fail();
+  const Write write = {cell, StoreNow(*cell, std::move(value))};
+  if (cells_.insert(cell.get()).second) first_writes_.push_back(write);
+  if (is_undoable) undoable_.push_back(write);
 }
 
 Evaluation WriteLog::Commit(std::vector<Value> roots, EvaluateOptions options) {
+  const absl::Cleanup forget = [&] { *this = WriteLog(); };
   std::vector<const Node*> held;
-  for (const Write& write : writes_) {
+  for (const Write& write : first_writes_) {
     roots.push_back(write.cell->CurrentValue());
     held.push_back(write.before.node());
   }
+  for (const Write& write : undoable_) held.push_back(write.before.node());
   options.held_for_undo = held;
   Evaluation evaluation = {EvaluateOlderThan(options.weights_until, roots)};
   if (evaluation.status.ok()) evaluation = Evaluate(roots, options);
-  if (!evaluation.status.ok()) evaluation.status = Undo(evaluation);
+  if (!evaluation.overwritten.empty()) {
+    evaluation.status = UndoAll(evaluation);
+  } else if (!evaluation.status.ok()) {
+    UndoFromFirstFailure();
+  }
   return evaluation;
 }
 
-absl::Status WriteLog::Undo(const Evaluation& failure) {
+void WriteLog::UndoFromFirstFailure() {
+  // Takes them all back, and then makes each again as plain code would.
+  std::vector<Value> written(undoable_.size());
+  for (size_t i = undoable_.size(); i-- > 0;) {
+    written[i] = undoable_[i].cell->Exchange(undoable_[i].before, TraceLock());
+  }
+  for (size_t i = 0; i < undoable_.size(); ++i) {
+    if (written[i]->may_fail() && !Evaluate({written[i]}).ok()) return;
+    undoable_[i].cell->Exchange(written[i], TraceLock());
+  }
+}
+
+// What is pending may read memory that the run has changed, so no write can stand.
+absl::Status WriteLog::UndoAll(const Evaluation& failure) {
   absl::Status error = failure.status;
   const TraceLock lock;
-  for (Write& write : writes_) {
-    const Value& current = write.cell->value(lock);
-    if (current->opcode() == Opcode::kBuffer) continue;
-    const bool overwritten = absl::c_linear_search(failure.overwritten, write.before.node());
-    if (overwritten) error = NoteOverwritten(error, write.cell->type());
-    // Any other write stays pending, as in plain code, unless what it reads may have changed.
-    if (current->may_fail() || !failure.overwritten.empty()) {
-      write.cell->Exchange(std::move(write.before), lock);
+  for (Write& write : first_writes_) {
+    if (absl::c_linear_search(failure.overwritten, write.before.node())) {
+      error = NoteOverwritten(error, write.cell->type());
     }
+    write.cell->Exchange(std::move(write.before), lock);
   }
   return error;
 }

@@ -3,22 +3,22 @@
 #include <memory>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "jit/trace/cell.h"
 #include "jit/trace/evaluate.h"
 
 namespace rondel {
 
-// Writes that are computed together. Those that depend on a check that fails are undone, so a bad
-// index never costs a tensor its contents.
+// Writes that are computed together. If one fails, it and those after it are undone, which leaves
+// what plain code would, and so a bad index never costs a tensor its contents.
 class WriteLog {
  public:
   void Store(const std::shared_ptr<Cell>& cell, Value value);
 
-  // Whether some write has yet to pass a check.
-  bool MayFail() const;
+  bool empty() const { return first_writes_.empty(); }
+  bool MayFail() const { return !undoable_.empty(); }
 
-  // Evaluates `roots` and the written cells.
+  // Evaluates `roots` and the written cells, and forgets the writes.
   Evaluation Commit(std::vector<Value> roots, EvaluateOptions options);
 
  private:
@@ -27,10 +27,14 @@ class WriteLog {
     Value before;
   };
 
-  absl::Status Undo(const Evaluation& failure);
+  void UndoFromFirstFailure();
+  absl::Status UndoAll(const Evaluation& failure);
 
-  std::vector<Write> writes_;
-  absl::flat_hash_map<const Cell*, int> write_of_cell_;
+  // One for each cell.
+  std::vector<Write> first_writes_;
+  absl::flat_hash_set<const Cell*> cells_;
+  // Every write from the first that may fail.
+  std::vector<Write> undoable_;
 };
 
 // Adds to the error of a failed run that it had changed a tensor by then.

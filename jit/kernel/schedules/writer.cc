@@ -155,7 +155,12 @@ void Writer::ForEachVector(const Loop& loop, Reg begin, Reg end, int lanes,
   const bool has_tail = Mod(loop.extent, lanes) != 0;
   const Reg whole_end = has_tail ? end & builder_.Index(-lanes) : end;
   if (loop.extent.Bounds().max >= lanes) {
-    builder_.For(begin, whole_end, lanes, [&](Reg first) { trip(first, {}); });
+    // Loads only leave a loop that is known to run, and what is computed from them leaves with
+    // them.
+    builder_.If(begin < whole_end, [&] {
+      builder_.For(
+          begin, whole_end, lanes, [&](Reg first) { trip(first, {}); }, /*never_empty=*/true);
+    });
   }
   if (!has_tail) return;
   builder_.If(whole_end < end, [&] {
