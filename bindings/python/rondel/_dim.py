@@ -27,6 +27,11 @@ def _arithmetic(op: int, function: Callable[[Any, Any], Any]) -> tuple[_Operator
     return apply, lambda self, other: apply(other, self)
 
 
+def _by_value(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    """The same, for an operator that makes no expression, and so needs a bound dim."""
+    return lambda a, b: _on_values(function, a, b), lambda a, b: _on_values(function, b, a)
+
+
 @final
 class Dim(_native.DimHandle):
     """A named integer from `min` to `max`, both included, that compiled code takes at run time.
@@ -102,6 +107,18 @@ class Dim(_native.DimHandle):
     def __neg__(self) -> int | Dim:
         return 0 - self
 
+    def __abs__(self) -> int | Dim:
+        return self.maximum(-self)
+
+    def __invert__(self) -> int | Dim:
+        return -1 - self
+
+    def __round__(self, digits: int | None = None) -> int | Dim:
+        return self if digits is None or digits >= 0 else round(int(self), digits)
+
+    def __format__(self, spec: str) -> str:
+        return format(int(self), spec) if spec else repr(self)
+
     def __truediv__(self, other: _Integer | float) -> float:
         return _on_values(operator.truediv, self, other)  # type: ignore[no-any-return]
 
@@ -119,6 +136,12 @@ class Dim(_native.DimHandle):
     __mul__, __rmul__ = _arithmetic(_native.RD_DIM_MULTIPLY, operator.mul)
     __floordiv__, __rfloordiv__ = _arithmetic(_native.RD_DIM_FLOOR_DIVIDE, operator.floordiv)
     __mod__, __rmod__ = _arithmetic(_native.RD_DIM_REMAINDER, operator.mod)
+    __divmod__, __rdivmod__ = _by_value(divmod)
+    __and__, __rand__ = _by_value(operator.and_)
+    __or__, __ror__ = _by_value(operator.or_)
+    __xor__, __rxor__ = _by_value(operator.xor)
+    __lshift__, __rlshift__ = _by_value(operator.lshift)
+    __rshift__, __rrshift__ = _by_value(operator.rshift)
 
 
 _INTEGERS = (int, Dim, np.integer)

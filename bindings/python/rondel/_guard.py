@@ -1,13 +1,15 @@
 """Builds a guard: steps that hold only while all that a body can reach is as it was.
 
-Containers are followed whole. An attribute or a global is followed once code that names it starts
+Containers are followed whole. An attribute or a global is followed once a line that names it starts
 to run, which is before anything can have read or written it. From the same state a body runs the
-same code, so the rest cannot matter.
+same lines, so the rest cannot matter.
 """
 
+import abc
 import functools
 import gc
 import math
+import operator
 import types
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rondel import _native, _trust
+from rondel._names import Names
 from rondel._native import MISSING
 from rondel._tensor import Tensor
 from rondel._trust import NoGuardError
@@ -42,11 +45,20 @@ _NATIVE_FIELDS: dict[type, tuple[str, ...]] = {
     types.CellType: ("cell_contents",),
 }
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+_SLOT_BYTES = 8
 _DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
 def is_python_class(cls: type) -> bool:
-    return cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+    if cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) != _HEAP_TYPE:
+        return False
+    # An extension's class may have the same flags, but its own state takes room that no slot does.
+    added = cls.__basicsize__ - (cls.__base__ or object).__basicsize__
+    return added == 0 or added <= _SLOT_BYTES * sum(_is_storage(*x) for x in vars(cls).items())
+
+
+def _is_storage(name: str, member: object) -> bool:
+    return type(member) is types.MemberDescriptorType or name in ("__dict__", "__weakref__")
 
 
 def slots_of(cls: type) -> list[tuple[str, Any]]:
@@ -105,16 +117,27 @@ class GuardBuilder:
         """Whether the code is that of a function that the body can reach or has defined."""
         return id(code) in self._waiting_for_call
 
-    def enter(self, frame: types.FrameType) -> None:
-        """Follows what the frame's code can reach. None of that code may have run yet."""
-        code = frame.f_code
-        names = _trust.names_in(code)
+    def enter(self, code: types.CodeType) -> None:
+        """Follows the defaults and cells of the code's functions. None of it may have run yet."""
         self._called.add(id(code))
         for constant in code.co_consts:
             if type(constant) is types.CodeType:
                 self._waiting_for_call.setdefault(id(constant), [])
         while self._waiting_for_call[id(code)]:
             self._open_function(self._waiting_for_call[id(code)].pop())
+        self._drain()
+
+    def follow(self, frame: types.FrameType, names: Names) -> None:
+        """Follows the names of a line of the frame's code, which may not have run yet."""
+        if names.refusal:
+            where = frame.f_code.co_qualname
+            raise NoGuardError(f"`{where}` {names.refusal}, which no guard follows")
+        for name in names.getters:
+            register = self._look_up_global(frame, name)
+            if self.values[register] is getattr or self.values[register] is hasattr:
+                self._check(_native.STEP_SAME, register, self.values[register])
+            else:
+                self._queue.append(register)
         for chain in names.globals:
             self._follow_global(frame, *chain)
         for name in names.attributes:
@@ -204,12 +227,16 @@ class GuardBuilder:
                 self._visited.add(register)
                 self._visit(register)
 
-    def _follow_global(self, frame: types.FrameType, name: str, *attributes: str) -> None:
-        """In `np.pi`, the rest of the module stays out of reach."""
+    def _look_up_global(self, frame: types.FrameType, name: str) -> int:
         register = self._look_up(frame.f_globals, name, name)
         if self.values[register] is MISSING:
             self._queue.append(register)
             register = self._look_up(frame.f_builtins, name, name)
+        return register
+
+    def _follow_global(self, frame: types.FrameType, name: str, *attributes: str) -> None:
+        """In `np.pi`, the rest of the module stays out of reach."""
+        register = self._look_up_global(frame, name)
         for attribute in attributes:
             module = self.values[register]
             if type(module) is not types.ModuleType or attribute not in vars(module):
@@ -224,9 +251,20 @@ class GuardBuilder:
         else:
             self._waiting_for_name[name].append(action)
 
-    def _follow_when_named(self, attributes: Iterable[tuple[str, int]]) -> None:
-        for name, register in attributes:
-            self._when_named(name, functools.partial(self._queue.append, register))
+    def _follow_when_named(self, name: str, register: int) -> None:
+        self._when_named(name, functools.partial(self._queue.append, register))
+
+    def _follow_fields(self, owner: int, fields: Iterable[tuple[str, int]]) -> None:
+        """The tensors of a dataclass are arguments or results of the call, even if unnamed."""
+        bases = type(self.values[owner]).__mro__
+        is_dataclass = any("__dataclass_fields__" in vars(base) for base in bases)
+        for name, register in fields:
+            if name in ("__array_interface__", "__array_struct__"):  # NumPy reads through these.
+                self._refuse(owner)
+            if is_dataclass and type(self.values[register]) is Tensor:
+                self._queue.append(register)
+            else:
+                self._follow_when_named(name, register)
 
     def _refuse(self, register: int) -> None:
         _refuse(self.paths[register], type(self.values[register]).__name__)
@@ -239,8 +277,13 @@ class GuardBuilder:
             self._check(_native.STEP_EQUAL, register, value)
         elif kind is float or value is MISSING or _trust.is_constant(value):
             self._check(_native.STEP_SAME, register, value)
+        elif kind is types.BuiltinFunctionType and value in _trust.ABSTRACT_CLASS_CHECKS:
+            self._check(_native.STEP_SAME, register, value)
+            get_token = self._constant(abc.get_cache_token, "abc.get_cache_token()")
+            self._queue.append(self._call(get_token, operator.call))
         elif issubclass(kind, type):
-            if not is_python_class(value):
+            # The finalizer of an object that the body makes can run after the watch has ended.
+            if not is_python_class(value) or any("__del__" in vars(x) for x in value.__mro__):
                 self._refuse(register)
             self._check(_native.STEP_SAME, register, value)
             self._visit_class(value)
@@ -294,7 +337,8 @@ class GuardBuilder:
                 self._refuse(register)
         if is_python_class(kind):
             self._visit_class(kind)
-        self._follow_when_named((name, self._read(register, slot)) for name, slot in slots_of(kind))
+        slots = [(name, self._read(register, slot)) for name, slot in slots_of(kind)]
+        self._follow_fields(register, slots)
 
     def _native_items(self, register: int, base: Any) -> Iterable[int]:
         value = self.values[register]
@@ -327,7 +371,7 @@ class GuardBuilder:
         if issubclass(kind, types.SimpleNamespace):  # Its `==` and `repr` read them all.
             self._queue.extend(attributes.values())
         else:
-            self._follow_when_named(attributes.items())
+            self._follow_fields(register, attributes.items())
 
     def _visit_class(self, cls: type) -> None:
         if id(cls) in self.classes or _trust.is_constant(cls):
@@ -343,14 +387,10 @@ class GuardBuilder:
         (namespace,) = gc.get_referents(vars(cls))  # The dict behind the read-only proxy.
         for name, member in self._entries(self._constant(namespace, cls.__name__), "{}.{}").items():
             value = self.values[member]
-            is_storage = type(value) is types.MemberDescriptorType or name in (
-                "__dict__",
-                "__weakref__",
-            )
-            if is_storage and type(value) in _DESCRIPTORS:
+            if _is_storage(name, value) and type(value) in _DESCRIPTORS:
                 self._check(_native.STEP_SAME, member, value)
             elif not _trust.is_special(name):
-                self._follow_when_named([(name, member)])
+                self._follow_when_named(name, member)
             elif callable(value) or hasattr(type(value), "__get__"):
                 self._queue.append(member)  # Syntax calls it without naming it.
             else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import sys
 import types
 import warnings
 from collections.abc import Callable, Sequence
@@ -47,6 +48,7 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
     _shortcuts: Shortcuts
     _parameters: dict[bool, Parameters]  # By whether the function is a bound method.
     _dynamic: Dynamic
+    _options: tuple[bool, int]  # fullgraph and max_captures.
 
     def __new__(
         cls, function: Callable[_P, _R], dynamic: Dynamic, fullgraph: bool, max_captures: int
@@ -58,11 +60,14 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
         shortcuts = Shortcuts()
         handle = _native.jit_create((max_captures, bool(fullgraph)))
         self = super().__new__(cls, function, handle, shortcuts.listed)
+        if type(function) is types.FunctionType:
+            vars(self).update(vars(function))
         for name in functools.WRAPPER_ASSIGNMENTS:
             if hasattr(function, name):
                 setattr(self, name, getattr(function, name))
         self._shortcuts = shortcuts
         self._parameters = {}
+        self._options = fullgraph, max_captures
         self._dynamic = check_dynamic(dynamic, self._own_parameters())
         return self
 
@@ -86,6 +91,23 @@ class Jit(_native.Dispatcher, Generic[_P, _R]):
 
     def __repr__(self) -> str:
         return f"rondel.jit({self.__wrapped__!r})"
+
+    def __eq__(self, other: object) -> bool:
+        """Each look-up of a method makes a new object, and these are equal."""
+        if not isinstance(other, Jit) or self._handle is not other._handle:
+            return NotImplemented
+        return self.__wrapped__ is other.__wrapped__ or self.__wrapped__ == other.__wrapped__
+
+    def __hash__(self) -> int:
+        return id(self._handle)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A decorated function is pickled by name. Any other is wrapped anew, with no captures."""
+        name: str = getattr(self, "__qualname__", "")
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (Jit, (self.__wrapped__, self._dynamic, *self._options))
 
     def __copy__(self) -> Self:
         return self

@@ -65,7 +65,8 @@ class _ResultBuilder:
     def _build_new(self, value: Any, depth: int) -> int:
         kind = type(value)
         is_number = issubclass(kind, (np.number, np.bool_)) and _trust.is_constant(kind)
-        if kind in ATOMS or is_number or (_trust.is_constant(value) and kind is not Dim):
+        is_fixed = id(value) in self._guard.classes or _trust.is_constant(value)
+        if kind in ATOMS or is_number or (is_fixed and kind is not Dim):
             return self.add(_native.STEP_CONSTANT, value)
         if kind is tuple:
             return self._tuple(value, depth)
@@ -83,7 +84,7 @@ class _ResultBuilder:
             return kind, value.items()
         if kind is defaultdict and _trust.is_constant(value.default_factory):
             return functools.partial(defaultdict, value.default_factory), value.items()
-        if id(kind) in self._guard.classes or _trust.is_constant(kind):
+        if id(kind) in self._guard.classes or _trust.is_ours(kind.__module__):
             native = [base for base in kind.__mro__ if not is_python_class(base)]
             native = [base for base in native if base.__module__ != "typing"]
             attributes = dict(vars(value)) if kind.__dictoffset__ else None

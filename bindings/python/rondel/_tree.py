@@ -5,6 +5,7 @@ A container that appears in several places is visited once, so a walk takes line
 
 import copy
 import dataclasses
+import types
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
@@ -34,9 +35,16 @@ def find_places(value: object, kind: type[_Leaf]) -> list[tuple[str, _Leaf]]:
     return list(zip(places, found, strict=True))
 
 
-def map_leaves(function: Callable[[Path, Any], object], value: object) -> Any:
-    """A copy of the containers, of the same types, with each leaf replaced."""
-    return _map(function, value, (), {})
+def map_leaves(
+    function: Callable[[Path, Any], object],
+    value: object,
+    only_in: Callable[[object], bool] | None = None,
+) -> Any:
+    """A copy of the containers, of the same types, with each leaf replaced.
+
+    A container that `only_in` rejects counts as a leaf.
+    """
+    return _map(function, only_in, value, (), {})
 
 
 def _children(value: Any) -> Iterable[tuple[object, object]] | None:
@@ -53,8 +61,12 @@ def _children(value: Any) -> Iterable[tuple[object, object]] | None:
 
 def _with_children(container: Any, children: list[tuple[Any, object]]) -> object:
     if isinstance(container, tuple):
-        make = getattr(container, "_make", type(container))
-        return make([child for _, child in children])
+        kind, items = type(container), [child for _, child in children]
+        if not isinstance(kind.__new__, types.FunctionType):
+            return kind(items)
+        twin = tuple.__new__(kind, items)  # Its own constructor may take anything.
+        getattr(twin, "__dict__", {}).update(getattr(container, "__dict__", {}))
+        return twin
     rebuilt = copy.copy(container)
     is_indexed = isinstance(container, (list, deque, dict))
     for key, child in children:
@@ -97,20 +109,29 @@ def _find(
         return
     if len(path) == MAX_DEPTH:
         raise _too_deep(value)
+    if not isinstance(value, (tuple, list, deque, dict)):
+        done[id(value)] = value  # A dataclass is an object, to which its parts may refer back.
     for key, child in children:
         _find(child, kind, found, done, (*path, (value, key)), places)
     done[id(value)] = value
 
 
 def _map(
-    function: Callable[[Path, Any], object], value: object, path: Path, done: dict[int, object]
+    function: Callable[[Path, Any], object],
+    only_in: Callable[[object], bool] | None,
+    value: object,
+    path: Path,
+    done: dict[int, object],
 ) -> object:
     children = _children(value)
-    if children is None:
+    if children is None or (only_in is not None and not only_in(value)):
         return function(path, value)
     if id(value) not in done:
         if len(path) == MAX_DEPTH:
             raise _too_deep(value)
-        mapped = [(key, _map(function, c, (*path, (value, key)), done)) for key, c in children]
+        mapped = [
+            (key, _map(function, only_in, child, (*path, (value, key)), done))
+            for key, child in children
+        ]
         done[id(value)] = _with_children(value, mapped)
     return done[id(value)]

@@ -1,8 +1,8 @@
 """What a guard takes on trust: code that has no effect, and reads only what it is given."""
 
+import abc
 import builtins
 import collections
-import dis
 import functools
 import itertools
 import math
@@ -11,7 +11,7 @@ import sys
 import types
 import typing
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +33,11 @@ _BUILTINS = """
     frozenset hex int isinstance issubclass iter len list map max min next object oct ord pow range
     repr reversed round set slice sorted str sum super tuple type zip Ellipsis NotImplemented
 """
+# No guard reaches an array, so these see only those that the body has made.
+_NUMPY_FUNCTIONS = """
+    arange array asarray concatenate cumsum dtype eye finfo full iinfo linspace ndarray ones outer
+    prod repeat stack tile tril triu where zeros
+"""
 _TRUSTED = {
     id(x): x
     for x in (
@@ -47,7 +52,8 @@ _TRUSTED = {
         *(types.GenericAlias, types.SimpleNamespace, typing.Generic),
         *(x for x in _public(np) if isinstance(x, np.ufunc)),
         *(x for x in _public(np) if isinstance(x, type) and issubclass(x, (np.number, np.bool_))),
-        *(np.dtype, _creation.asarray, _process.manual_seed),
+        *(getattr(np, name) for name in _NUMPY_FUNCTIONS.split()),
+        *(_creation.asarray, _process.manual_seed),
     )
 }
 
@@ -71,9 +77,12 @@ _FORBIDDEN_NAMES = frozenset(
     )
 )
 _HARMLESS_SPECIAL_NAMES = frozenset(
-    f"__{name}__"
-    for name in ("call", "class", "format", "getitem", "init", "iter", "len", "new", "post_init")
+    f"__{name.rstrip('_')}__"
+    for name in (*operator.__all__, "class", "format", "init", "iter", "len", "new", "post_init")
 )
+
+# What `isinstance` asks of an abstract class. The answers stand until `abc`'s cache token changes.
+ABSTRACT_CLASS_CHECKS = tuple(vars(abc)[f"_abc_{name}check"] for name in ("instance", "subclass"))
 
 # The attributes that trusted code looks up, as `dict(x)` does.
 IMPLICIT_NAMES = ("keys", "dtype", "_fields", "_make")
@@ -90,7 +99,7 @@ def is_special(name: str) -> bool:
     return name.startswith("__") and name.endswith("__")
 
 
-def _is_forbidden(name: str) -> bool:
+def is_forbidden(name: str) -> bool:
     return name in _FORBIDDEN_NAMES or (is_special(name) and name not in _HARMLESS_SPECIAL_NAMES)
 
 
@@ -117,44 +126,11 @@ def is_constant(value: Any) -> bool:
         return value.__globals__.get("__name__") in _PURE_MODULES
     if kind is types.BuiltinFunctionType:  # Such as `tuple.__new__`.
         owner = value.__self__
-        return type(owner) is type and id(owner) in _TRUSTED and not _is_forbidden(value.__name__)
+        return type(owner) is type and id(owner) in _TRUSTED and not is_forbidden(value.__name__)
     if kind in _NATIVE_METHODS:
-        return id(value.__objclass__) in _TRUSTED and not _is_forbidden(value.__name__)
+        owner, name = value.__objclass__, value.__name__
+        shows_value = name in ("__repr__", "__str__") and owner is not object
+        return id(owner) in _TRUSTED and (shows_value or not is_forbidden(name))
     if issubclass(kind, np.dtype):
         return bool(value.kind in "biuf")
     return kind is type and is_ours(value.__module__)
-
-
-class Names(NamedTuple):
-    """The names that a piece of code reads or writes."""
-
-    attributes: tuple[str, ...]
-    globals: tuple[tuple[str, ...], ...]  # Each with the attributes read from it at once.
-
-
-@functools.lru_cache(maxsize=1024)
-def names_in(code: types.CodeType) -> Names:
-    """Raises NoGuardError if the code can reach state by any other way than these names."""
-    attributes: dict[str, None] = {}
-    chains: list[list[str]] = []
-    chain: list[str] = []
-    # The generated `__init__` of a frozen dataclass sets the fields that its constants name.
-    sets_fields = "__dataclass_builtins_object__" in code.co_freevars
-    if sets_fields:
-        attributes.update((name, None) for name in code.co_consts if isinstance(name, str))
-    for instruction in dis.get_instructions(code):
-        op, name = instruction.opname, instruction.argval
-        if op in ("LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"):
-            chains.append([name])
-        elif op.endswith("_ATTR") or op == "LOAD_METHOD":
-            if _is_forbidden(name) and not (sets_fields and name == "__setattr__"):
-                raise NoGuardError(f"`{code.co_qualname}` uses `.{name}`, which no guard follows")
-            attributes[name] = None
-        elif instruction.opcode in dis.hasname or op in ("LOAD_BUILD_CLASS", "MATCH_CLASS"):
-            what = "imports a module" if op.startswith("IMPORT") else "defines or matches a class"
-            raise NoGuardError(f"`{code.co_qualname}` {what}, which no guard follows")
-        if op in ("LOAD_ATTR", "LOAD_METHOD"):
-            chain.append(name)
-        else:
-            chain = chains[-1] if op == "LOAD_GLOBAL" else []
-    return Names(tuple(attributes), tuple(dict.fromkeys(map(tuple, chains))))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rondel import _native, _trust
 from rondel._guard import GuardBuilder
+from rondel._names import Names, names_by_line
 from rondel._result import result_steps
 from rondel._tensor import Tensor
 from rondel._trust import NoGuardError
@@ -50,8 +51,10 @@ class Watch:
     ) -> None:
         self._call = function, args, kwargs
         self._refusal = ""
-        self._entered: set[tuple[int, int]] = set()
+        # By the ids of code that has run and of its globals, the lines that have not.
+        self._lines_left: dict[tuple[int, int], dict[int, Names]] = {}
         self._sees_calls = False
+        self._sees_lines = False
         self._progress = _progress_of_other_threads()
         try:
             self._builder = GuardBuilder(function, args, kwargs, positional_names)
@@ -64,14 +67,14 @@ class Watch:
             self._refusal = "a profiler is running"
         if self._refusal:
             return function(*args, **kwargs)
-        observe = self._observe
+        self._sees_lines = sys.gettrace() is None
         try:
-            sys.setprofile(observe)
+            sys.setprofile(self._observe)
+            if self._sees_lines:
+                sys.settrace(self._trace)
             return function(*args, **kwargs)
         finally:
-            if sys.getprofile() is observe:
-                sys.setprofile(None)
-            else:
+            if not self._unhook():
                 self._sees_calls = False
 
     def conclude(self, result: object, tensors: Sequence[Tensor]) -> Lesson:
@@ -95,6 +98,15 @@ class Watch:
     def _refuse(self, error: Exception) -> None:
         self._refusal = str(error) if type(error) is NoGuardError else f"no guard: {error!r}"
 
+    def _unhook(self) -> bool:
+        """Leaves alone the hooks of others, and says whether its own were still in place."""
+        has_profile, has_trace = sys.getprofile() == self._observe, sys.gettrace() == self._trace
+        if has_profile:
+            sys.setprofile(None)
+        if has_trace:
+            sys.settrace(None)
+        return has_profile and has_trace == self._sees_lines
+
     def _observe(self, frame: types.FrameType, event: str, _: Any) -> None:
         self._sees_calls = True
         if event != "call":
@@ -103,16 +115,34 @@ class Watch:
             self._on_call(frame)
         except Exception as error:  # The body must not notice.
             self._refuse(error)
-            sys.setprofile(None)
+            self._unhook()
+
+    def _trace(self, frame: types.FrameType, event: str, _: Any) -> Any:
+        if event == "call":
+            return self._trace if self._builder.knows(frame.f_code) else None
+        try:
+            if event == "line" and frame.f_lineno:
+                self._follow(frame, frame.f_lineno - frame.f_code.co_firstlineno)
+        except Exception as error:
+            self._refuse(error)
+            self._unhook()
+        return self._trace
 
     def _on_call(self, frame: types.FrameType) -> None:
         code, module = frame.f_code, frame.f_globals.get("__name__")
         if self._builder.knows(code):
             key = id(code), id(frame.f_globals)
-            if key not in self._entered:
-                self._entered.add(key)
-                self._builder.enter(frame)
+            if key not in self._lines_left:
+                self._lines_left[key] = dict(names_by_line(code))
+                self._builder.enter(code)
+                # Under a debugger, any line may run unseen.
+                for line in [0] if self._sees_lines else list(self._lines_left[key]):
+                    self._follow(frame, line)
         elif code is _HASH_OF_TENSOR:
             self._builder.pin_tensors()
         elif not (_trust.is_ours(module) or _trust.is_library(module)):
             raise NoGuardError(f"`{code.co_qualname}` ran, by a way that no guard follows")
+
+    def _follow(self, frame: types.FrameType, line: int) -> None:
+        if names := self._lines_left[id(frame.f_code), id(frame.f_globals)].pop(line, None):
+            self._builder.follow(frame, names)

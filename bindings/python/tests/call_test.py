@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import pickle
 import unittest
 import warnings
 
@@ -23,7 +24,60 @@ def floats(*values):
     return rd.asarray(values, dtype=rd.float32)
 
 
+@rd.jit
+def doubled(x):
+    return x * 2
+
+
+class Scaler:
+    def __init__(self):
+        self.weight = floats(2)
+        self.step = rd.jit(self.scale, dynamic={"x": {0: "n"}})
+
+    def scale(self, x):
+        return x * self.weight
+
+    @rd.jit
+    def shift(self, x):
+        return x + self.weight
+
+
+class FunctionTest(unittest.TestCase):
+    def test_the_copy_of_a_model_has_its_own_weights(self):
+        for duplicate in (copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))):
+            model = Scaler()
+            twin = duplicate(model)
+            twin.weight += 1
+            self.assertEqual([m.step(floats(1)).item() for m in (model, twin) * 2], [2, 3, 2, 3])
+            self.assertEqual(twin.step(floats(1, 2)).tolist(), [3, 6])
+            self.assertEqual(twin.step.stats.captures, 1)
+
+    def test_decorated_functions_and_methods_can_be_pickled(self):
+        self.assertIs(pickle.loads(pickle.dumps(doubled)), doubled)
+        self.assertEqual(pickle.loads(pickle.dumps(Scaler().shift))(floats(1)).item(), 3)
+
+    def test_the_methods_of_one_object_are_equal(self):
+        a, b = Scaler(), Scaler()
+        self.assertEqual(len({a.shift, a.shift, b.shift, Scaler.shift, doubled}), 4)
+
+    def test_the_attributes_of_the_function_are_kept(self):
+        def body(x):
+            return x
+
+        body.route = "/score"
+        self.assertEqual(rd.jit(body).route, "/score")
+
+
 class ArgumentTest(unittest.TestCase):
+    def test_a_dataclass_that_its_parts_refer_back_to(self):
+        root = Record([floats(2)])
+        root.value.append(Record(root))
+        f = rd.jit(lambda x, node: (x * node.value[0], node))
+        for i in range(3):
+            product, same = f(floats(i), root)
+            self.assertEqual(product.item(), 2 * i)
+            self.assertIs(same, root)
+
     def test_any_spelling_of_a_call_is_one_capture(self):
         default = floats(10)
 
@@ -133,20 +187,6 @@ class ArgumentTest(unittest.TestCase):
         self.assertRaisesRegex(TypeError, "missing 1 required", f)
         self.assertRaisesRegex(TypeError, "multiple values", f, floats(1), x=floats(1))
 
-    def test_the_copy_of_a_model_has_its_own_weights(self):
-        class Model:
-            def __init__(self):
-                self.weight = floats(2)
-                self.step = rd.jit(self.scale)
-
-            def scale(self, x):
-                return x * self.weight
-
-        model = Model()
-        twin = copy.deepcopy(model)
-        twin.weight += 1
-        self.assertEqual([m.step(floats(1)).item() for m in (model, twin) * 2], [2, 3, 2, 3])
-
 
 class DynamicTest(unittest.TestCase):
     def test_a_dynamic_axis_never_captures_again(self):
@@ -162,6 +202,26 @@ class DynamicTest(unittest.TestCase):
             self.assertIs(same, x)
         self.assertEqual(f.stats.captures, 1, f.explain())
         self.assertLess(f.stats.body_runs, 6, f.explain())
+
+    def test_results_have_the_types_and_identities_of_plain_code(self):
+        class Span(tuple):
+            def __new__(cls, start, stop):
+                return super().__new__(cls, (start, stop))
+
+        def body(x, at, table):
+            return x, table, x.shape, Span(0, 2 * x.size + 1), at + 1
+
+        f, table = rd.jit(body, dynamic={"x": {0: "n"}}), {"key": [floats(1)]}
+        at = rd.Dim("at", 0, 9).bind(4)
+        for x in (floats(1, 2), floats(3, 4), floats(1, 2, 3)):
+            result = f(x, at, table)
+            self.assertEqual(repr(result), repr(body(x, at, table)))
+            self.assertTrue(result[0] is x and result[1] is table)
+
+    def test_a_returned_size_does_not_make_the_body_run(self):
+        f = rd.jit(lambda x: (x + 1, x.shape[0]), dynamic={"x": {0: "n"}})
+        self.assertEqual([f(np.ones(n))[1] for n in (2, 2, 3, 3, 2)], [2, 2, 3, 3, 2])
+        self.assertEqual((f.stats.captures, f.stats.body_runs), (1, 2), f.explain())
 
     def test_bad_declarations(self):
         def body(x):

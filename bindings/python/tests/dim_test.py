@@ -35,3 +35,12 @@ class DimTest(unittest.TestCase):
         )
         self.assertEqual((n * rd.arange(8)[:n]).tolist(), [0, 5, 10, 15, 20])
         self.assertRaises(ValueError, N.bind, 9)
+
+    def test_a_bound_dim_has_the_operators_of_an_integer(self):
+        def use(n):
+            signs = abs(2 - n), ~n, round(n), round(3 * n, -1), *divmod(n, 2), *divmod(17, n)
+            bits = n & (n - 1), 2 | n, n ^ 1, 1 << n, n << 1, n >> 1, 99 >> n
+            return [int(x) for x in (*signs, *bits)], f"{n:03d}"
+
+        self.assertEqual(use(N.bind(5)), use(5))
+        self.assertRaises(rd.JitError, lambda: N & 1)

@@ -16,6 +16,7 @@ import threading
 import time
 import types
 import unittest
+import warnings
 import weakref
 
 import numpy as np
@@ -144,6 +145,49 @@ class SkipTest(Case):
         f = rd.jit(body)
         for i in range(4):
             self.assertEqual(repr(f(one(i + 0.5), one(2.0))), repr(body(one(i + 0.5), one(2.0))))
+        self.assertEqual(f.stats.body_runs, 1, f.explain())
+
+    def test_lines_that_do_not_run_may_do_anything(self):
+        box = Box(verbose=False, stream=io.StringIO())
+
+        def body(x):
+            if x.ndim != 1:
+                warnings.warn("bad rank {}".format(x.ndim), stacklevel=1)  # noqa: UP032
+                raise ValueError(type(box).__name__)
+            for _ in range(2):
+                if box.verbose:
+                    print("*", end="", file=box.stream)
+            return x + 1
+
+        f = rd.jit(body)
+        self.assert_skips(f, one())
+        box.verbose = True
+        f(one()), f(one())
+        self.assertEqual(box.stream.getvalue(), "****")
+
+    def test_tables_that_numpy_makes(self):
+        def body(x):
+            mask = np.triu(np.ones((2, 2), np.float32)) * np.finfo(np.float32).eps
+            steps = np.arange(np.prod(mask.shape), dtype=np.float32).reshape(2, 2)
+            return x * mask + steps + isinstance(x, np.ndarray)
+
+        self.assertEqual(repr(self.assert_skips(rd.jit(body), one())), repr(body(one())))
+
+    def test_classes_that_borrow_native_methods(self):
+        class Options(dict):
+            __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__
+
+        level, options = enum.IntEnum("Level", "LOW HIGH"), Options(gain=2)
+        self.assert_follows(
+            lambda x: (x * options.gain * level.HIGH, Options), setting(options, "gain", 3)
+        )
+
+    def test_a_batch_with_a_tensor_that_goes_unused(self):
+        batch = dataclasses.make_dataclass("Batch", ("ids", "labels"))
+        f = rd.jit(lambda given: (given.ids + 1, given))
+        for i in range(3):
+            total, same = f(batch(one(i), one(-i)))
+            self.assertEqual((total.item(), same.labels.item()), (i + 1, -i))
         self.assertEqual(f.stats.body_runs, 1, f.explain())
 
     def test_a_hit_runs_no_python_code(self):
@@ -345,6 +389,56 @@ class ChangeTest(Case):
             setting(lazy, "missing", 20),
         )
 
+    def test_getattr_and_hasattr_with_a_literal_name(self):
+        box = Box(inner=Box())
+        self.addCleanup(globals().pop, "hasattr", None)
+        self.assert_follows(
+            lambda x: (x * getattr(box.inner, "gain", 1), hasattr(box, "bias")),
+            setting(box.inner, "gain", 2),
+            setting(box.inner, "gain", 3),
+            setting(box, "bias", None),
+            lambda: globals().update(hasattr=lambda *_: "hidden"),
+        )
+
+    def test_registering_with_an_abstract_class(self):
+        kind, box = abc.ABCMeta("Kind", (), {}), Box()
+        self.assert_follows(lambda x: x + isinstance(box, kind), lambda: kind.register(Box))
+
+    def test_each_line_of_a_statement_a_handler_and_a_generator(self):
+        box = Box(a=1, b=1, c=1, d=1, e=1)
+
+        def terms():
+            yield box.a
+            yield box.b
+
+        def body(x):
+            try:
+                x = x + {}[0]
+            except KeyError:
+                x = x + box.c
+            finally:
+                x = x + box.d
+            return x + sum(
+                box.e * term  # On a line of its own.
+                for term in terms()
+            )
+
+        self.assert_follows(body, *(setting(box, name, 2) for name in "abcde"))
+
+    def test_a_debugger_is_left_alone(self):
+        def trace(*_):
+            return None
+
+        box = Box()
+
+        def body(x):
+            return x * box.factor
+
+        self.addCleanup(sys.settrace, sys.gettrace())
+        sys.settrace(trace)
+        self.assert_follows(body, setting(box, "factor", 2.0))
+        self.assertIs(sys.gettrace(), trace)
+
     def test_a_branch_that_was_not_taken(self):
         log, box = [], Box(debug=False)
 
@@ -497,6 +591,7 @@ class EffectTest(Case):
             "`program`": lambda x: program(x),
             "rd.counters": lambda x: x * rd.counters().kernels,
             "`getattr`": lambda x: x * getattr(box, "N".lower()),
+            "`hasattr`": lambda x: x * hasattr(box, "__dict__"),
             "`globals`": lambda x: x * globals()["SCALE"],
             "`vars`": lambda x: x * vars(box)["n"],
             "`eval`": lambda x: x * eval("SCALE"),
@@ -511,6 +606,28 @@ class EffectTest(Case):
             with self.subTest(reason):
                 self.assert_always_runs(body, reason)
         self.assertEqual(log, [1] * 4)
+
+    def test_an_object_that_points_into_an_array(self):
+        array = np.zeros(1, np.float32)
+        box = Box(__array_interface__=array.__array_interface__)
+        f = rd.jit(lambda x: x + rd.asarray(box))
+        for value in (1, 2, 3):
+            array[0] = value
+            self.assertEqual(f(one()).item(), value + 1)
+
+    def test_a_finalizer_that_runs_after_the_call(self):
+        ended = []
+
+        class Timer:
+            def __init__(self):
+                self.again = self
+
+            def __del__(self):
+                ended.append(1)
+
+        self.assert_always_runs(lambda x: Timer() and x + 1, "`Timer`")
+        gc.collect()
+        self.assertEqual(ended, [1] * 4)
 
     def test_an_iterator_as_an_argument(self):
         results = self.assert_always_runs(lambda x, it: x * next(it), "`it`", itertools.count(1))
@@ -550,6 +667,10 @@ class ResultTest(Case):
     def test_results_that_cannot_be_made_again(self):
         closures = self.assert_always_runs(lambda x: lambda: x + 1, "new function")
         self.assertEqual(closures[-1]().item(), 2)
+        limits = self.assert_always_runs(lambda x: np.iinfo(np.int8), "new iinfo")
+        self.assertEqual(limits[-1].max, 127)
+        at = rd.Dim("at", 0, 9).bind(4)
+        self.assertEqual(self.assert_always_runs(lambda x: at + 1, "new Dim"), [5] * 4)
         generators = self.assert_always_runs(lambda x: (x + i for i in (1, 2)), "new generator")
         self.assertEqual([[y.item() for y in g] for g in generators], [[2, 3]] * 4)
 
