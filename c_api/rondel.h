@@ -224,6 +224,10 @@ RD_API rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array);
 /* A tensor's dtype, device and shape, whose dims may be symbolic. Computes nothing. */
 RD_API rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec);
 
+/* Makes every later write to the tensor, or to a view of it, an error. For a copy that stands in
+ * for the user's own array, which such a write would not reach. */
+RD_API rd_code rd_tensor_make_read_only(rd_scope scope, rd_tensor tensor);
+
 /* Computes the tensor if it is pending, and copies its elements to `data` in row-major order. */
 RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes);
 

@@ -42,6 +42,14 @@ RD_API rd_code rd_tensor_spec(rd_scope scope, rd_tensor tensor, rd_spec* spec) {
   });
 }
 
+RD_API rd_code rd_tensor_make_read_only(rd_scope scope, rd_tensor tensor) {
+  return InScope(scope, [&](Scope&) -> absl::Status {
+    RD_ASSIGN_OR_RETURN(const Tensor given, TensorFrom(tensor));
+    given.cell()->MakeReadOnly();
+    return absl::OkStatus();
+  });
+}
+
 RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
     RD_ASSIGN_OR_RETURN(const Tensor given, TensorFrom(tensor));

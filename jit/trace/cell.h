@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -35,6 +36,8 @@ class Cell {
   uint64_t id() const { return id_; }
   const TensorType& type() const { return type_; }
   Device device() const { return device_; }
+  bool is_read_only() const { return is_read_only_.load(std::memory_order_relaxed); }
+  void MakeReadOnly() { is_read_only_.store(true, std::memory_order_relaxed); }
 
   const Value& value(const TraceLock& /*lock*/) const { return value_; }
   Value CurrentValue() const { return value(TraceLock()); }
@@ -55,6 +58,7 @@ class Cell {
   const uint64_t id_;
   const TensorType type_;
   const Device device_;
+  std::atomic<bool> is_read_only_ = false;
   Value value_;
   int64_t exchange_count_ = 0;
   int keepers_ = 0;

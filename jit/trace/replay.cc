@@ -31,6 +31,7 @@ class Replay::Execution {
     }
     for (size_t slot = 0; slot < cells_.size(); ++slot) {
       if (cells_[slot] == nullptr) cells_[slot] = &replay_.slots_[slot].fixed;
+      if (replay_.slots_[slot].write >= 0 && (*cells_[slot])->is_read_only()) return false;
     }
     // Tensors that were apart may be one now, as long as nothing is written.
     if (!replay_.writes()) return true;

@@ -35,6 +35,11 @@ Generator& TheGenerator() {
 [[maybe_unused]] const Generator& made_at_load = TheGenerator();
 
 absl::Status CheckWritable(const Tensor& destination) {
+  if (destination.cell()->is_read_only()) {
+    return ValueError(
+        "the tensor is a read-only copy of an array, which the write would not reach; "
+        "pass a tensor, or write to a clone");
+  }
   if (!destination.is_broadcast()) return absl::OkStatus();
   return ValueError("cannot write through a broadcast view, whose elements share memory");
 }

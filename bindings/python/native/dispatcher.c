@@ -59,6 +59,8 @@ static PyObject* WithTensors(rd_scope scope, PyObject* values) {
       value = Py_NewRef(PyTuple_GetItem(converted, first));
     } else {
       value = CopyBuffer(scope, value, configured.convert_array);
+      if (value != NULL && !IsArray(value)) rd_tensor_make_read_only(scope, HandleOf(value));
+      if (value != NULL && !CheckScope(scope)) Py_CLEAR(value);
     }
     if (value == NULL || PyTuple_SetItem(converted, i, value) < 0) Py_CLEAR(converted);
   }

@@ -223,7 +223,8 @@ def jit(
 
     The body only records, and is skipped when nothing that it can reach has changed. Tensors may be
     nested in tuples, lists, dicts and dataclasses, as arguments and as results. An argument that is
-    a NumPy array is copied into a tensor. Any other tensor that the body reads is a weight.
+    a NumPy array is copied into a read-only tensor. Any other tensor that the body reads is a
+    weight.
 
     Args:
         dynamic: The axes whose size may change with no new capture, as {"x": {0: "batch"}}.

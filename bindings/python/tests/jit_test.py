@@ -12,6 +12,8 @@ import threading
 import unittest
 import weakref
 
+import numpy as np
+
 import rondel as rd
 
 Pair = collections.namedtuple("Pair", "first second")
@@ -24,6 +26,18 @@ class Batch:
 
 
 class JitTest(unittest.TestCase):
+    def test_a_write_to_an_array_argument_is_refused_and_not_lost(self):
+        @rd.jit
+        def grow(x):
+            x += 1
+
+        tensor = rd.zeros((2,))
+        for _ in range(3):
+            grow(tensor)
+        self.assertEqual((tensor.tolist(), grow.stats.body_runs), ([3, 3], 1))
+        with self.assertRaisesRegex(ValueError, "read-only copy of an array"):
+            grow(np.zeros(2, np.float32))
+
     def test_tensors_in_containers_are_arguments_and_results(self):
         @rd.jit
         def f(batch, *, more):
