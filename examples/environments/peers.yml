@@ -16,3 +16,4 @@ dependencies:
   - pip:
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
+      - tinygrad==0.14.0
