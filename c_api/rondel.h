@@ -699,6 +699,42 @@ typedef struct rd_load_options {
 RD_API rd_program rd_program_load(const char* path, const rd_load_options* options,
                                   rd_error* error);
 
+/* ---- ONNX. A file holds no code, and needs no trust. ---- */
+
+/* Compiles a model into a program, which the caller releases. Its result is a tuple of the model's
+ * outputs, and its weights are the initializers, which it copies. External data must lie in the
+ * model's folder. `options` may be NULL. Dynamic axes become symbolic dims, and `names` lists some
+ * of them, one a line. `values` has two for each name: its least size and its greatest, which fix
+ * it if they are equal. What is valid but beyond Rondel is an RD_ERROR_UNSUPPORTED. */
+RD_API rd_program rd_program_load_onnx(const char* path, const rd_load_options* options,
+                                       const char* names, const int64_t* values,
+                                       int64_t value_count, rd_error* error);
+
+/* The same, from the bytes of such a file, which can have no external data. */
+RD_API rd_program rd_program_load_onnx_bytes(const void* data, int64_t bytes,
+                                             const rd_load_options* options, const char* names,
+                                             const int64_t* values, int64_t value_count,
+                                             rd_error* error);
+
+/* A line for each operator of a model that Rondel lacks, with three fields between tabs: its name,
+ * how many nodes use it, and why it cannot be loaded. Compiles nothing. */
+RD_API const char* rd_onnx_unsupported(rd_scope scope, const char* path);
+
+/* A line for each row of the importer's table, in order of name, with four fields between tabs: an
+ * operator, the first and the last opset that the row serves, and a note on its limits. */
+RD_API const char* rd_onnx_operators(rd_scope scope);
+
+/* A model in which the values of an input decide a shape is compiled for each such value that it
+ * meets, and keeps the most recent. It is called like any program, but rd_program_size_outputs and
+ * rd_program_memory read the data of those inputs too. What needs one graph or one set of output
+ * shapes, such as rd_program_save, is an RD_ERROR_UNSUPPORTED. This gives the ordinary program that
+ * would serve a call with these inputs, which the caller releases. An ordinary one gives itself. */
+RD_API rd_program rd_program_specialize(rd_program program, const rd_array* inputs,
+                                        int64_t input_count, rd_error* error);
+
+/* Sets `answer` to 1 for a program that is compiled for each value, and otherwise to 0. */
+RD_API rd_code rd_program_specializes(rd_program program, int64_t* answer, rd_error* error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -157,6 +157,13 @@
 }
 %typemap(freearg) (void* data, int64_t bytes) { PyBuffer_Release(&view$argnum); }
 
+%typemap(in) (const void* data, int64_t bytes) (Py_buffer view = {0}) {
+  if (PyObject_GetBuffer($input, &view, PyBUF_SIMPLE) < 0) SWIG_fail;
+  $1 = view.buf;
+  $2 = view.len;
+}
+%typemap(freearg) (const void* data, int64_t bytes) { PyBuffer_Release(&view$argnum); }
+
 %typemap(in) const rd_array* array (rd_array given, Py_buffer view = {0}) {
   if (!BorrowArray($input, PyBUF_SIMPLE, &given, &view)) SWIG_fail;
   $1 = &given;
@@ -218,15 +225,19 @@
 %without_gil(rd_jit_end_for_replay)
 %without_gil(rd_jit_program)
 %without_gil(rd_load_safetensors)
+%without_gil(rd_onnx_unsupported)
 %without_gil(rd_program_call_words)
 %without_gil(rd_program_code)
 %without_gil(rd_program_free_intermediates)
 %without_gil(rd_program_load)
+%without_gil(rd_program_load_onnx)
+%without_gil(rd_program_load_onnx_bytes)
 %without_gil(rd_program_profile)
 %without_gil(rd_program_parse)
 %without_gil(rd_program_replace_weights)
 %without_gil(rd_program_run_until)
 %without_gil(rd_program_save)
+%without_gil(rd_program_specialize)
 %without_gil(rd_set_threads)
 %without_gil(rd_tensor_from_array)
 %without_gil(rd_tensor_from_dlpack)

@@ -1,0 +1,125 @@
+#include "jit/onnx/operator.h"
+
+#include <array>
+
+#include "jit/ops/apply.h"
+#include "runtime/errors.h"
+
+namespace rondel::onnx {
+namespace {
+
+template <typename T>
+Argument ListOf(const std::vector<T>& items) {
+  Argument::List list;
+  list.reserve(items.size());
+  for (const T& item : items) list.push_back(Arg(item).argument);
+  return {std::move(list)};
+}
+
+template <typename T>
+absl::StatusOr<T> Only(int index, absl::StatusOr<std::vector<T>> elements) {
+  if (!elements.ok()) return elements.status();
+  if (elements->size() == 1) return elements->front();
+  return ValueError("input ", index, " must have one element, not ", elements->size());
+}
+
+template <typename T>
+absl::StatusOr<T> Required(absl::string_view name, std::optional<T> attribute) {
+  if (attribute) return *std::move(attribute);
+  return ValueError("the attribute '", name, "' is missing");
+}
+
+}  // namespace
+
+Arg::Arg(const Value& value) {
+  if (value) argument.value = Tensor(value, Device::kCpu);
+}
+Arg::Arg(const std::vector<Value>& values) : argument(ListOf(values)) {}
+Arg::Arg(const Ints& numbers) : argument(ListOf(numbers)) {}
+Arg::Arg(const Shape& dims) : argument(ListOf(dims)) {}
+
+absl::StatusOr<std::vector<Value>> NodeContext::AllInputs() const {
+  std::vector<Value> values;
+  for (int index = 0; index < input_count(); ++index) {
+    if (!has_input(index)) return ValueError("input ", index, " is missing");
+    values.push_back(input(index));
+  }
+  return values;
+}
+
+absl::StatusOr<Dim> NodeContext::InputDim(int index) { return Only(index, InputDims(index)); }
+absl::StatusOr<int64_t> NodeContext::InputInt(int index) { return Only(index, InputInts(index)); }
+absl::StatusOr<double> NodeContext::InputFloat(int index) {
+  return Only(index, InputFloats(index));
+}
+
+absl::StatusOr<int64_t> NodeContext::RequiredInt(absl::string_view name) {
+  return Required(name, Int(name));
+}
+absl::StatusOr<Ints> NodeContext::RequiredIntList(absl::string_view name) {
+  return Required(name, IntList(name));
+}
+
+Outputs NodeContext::ApplyForAll(absl::string_view op, std::initializer_list<Arg> arguments) {
+  const int64_t number = FindOp(op);
+  if (number < 0) return InternalError("no op is called ", op);
+  Argument::List list;
+  list.reserve(arguments.size());
+  for (const Arg& given : arguments) list.push_back(given.argument);
+  Tracer& tracer = context().tracer();
+  RD_ASSIGN_OR_RETURN(const std::vector<Tensor> results, ApplyOp(tracer, number, list));
+  Values values;
+  for (const Tensor& result : results) values.push_back(tracer.Read(result));
+  return values;
+}
+
+absl::StatusOr<Value> NodeContext::Apply(absl::string_view op,
+                                         std::initializer_list<Arg> arguments) {
+  RD_ASSIGN_OR_RETURN(const Values values, ApplyForAll(op, arguments));
+  if (values.empty()) return InternalError(op, " has no result");
+  return values.front();
+}
+
+absl::StatusOr<DType> DTypeFromOnnx(int64_t data_type) {
+  struct Row {
+    const char* name;
+    std::optional<DType> dtype = std::nullopt;
+  };
+  static constexpr auto kRows = std::to_array<Row>({
+      {"undefined"},
+      {"float", DType::kFloat32},
+      {"uint8", DType::kUInt8},
+      {"int8", DType::kInt8},
+      {"uint16", DType::kUInt16},
+      {"int16", DType::kInt16},
+      {"int32", DType::kInt32},
+      {"int64", DType::kInt64},
+      {"string"},
+      {"bool", DType::kBool},
+      {"float16", DType::kFloat16},
+      {"double", DType::kFloat64},
+      {"uint32", DType::kUInt32},
+      {"uint64", DType::kUInt64},
+      {"complex64"},
+      {"complex128"},
+      {"bfloat16", DType::kBFloat16},
+      {"float8e4m3fn"},
+      {"float8e4m3fnuz"},
+      {"float8e5m2"},
+      {"float8e5m2fnuz"},
+      {"uint4"},
+      {"int4"},
+      {"float4e2m1"},
+      {"float8e8m0"},
+      {"uint2"},
+      {"int2"},
+  });
+  if (data_type <= 0 || data_type >= std::ssize(kRows)) {
+    return ValueError(data_type, " is no data type of ONNX");
+  }
+  const Row& row = kRows[data_type];
+  if (row.dtype) return *row.dtype;
+  return UnsupportedError("the data type ", row.name, " is not supported");
+}
+
+}  // namespace rondel::onnx
