@@ -27,6 +27,7 @@ Machine MachineOf(CpuLevel level) {
 
 absl::StatusOr<Graph> RunPasses(Graph graph, const Machine& machine, bool fuses) {
   RD_RETURN_IF_ERROR(Verify(graph));
+  if (fuses) graph = RecognizeComposites(graph);
   graph = PlaceOnDevices(graph);
   graph = LowerAttention(graph);
   graph = LowerConvolutions(graph);

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "jit/graph/attention.h"
 #include "jit/graph/build.h"
 #include "jit/graph/regions.h"
 #include "runtime/access.h"
@@ -409,7 +410,11 @@ class Verifier {
   }
 
   absl::Status VerifyAttention(const Operation& op, Types x) {
-    RD_RETURN_IF_ERROR(VerifyFactors(op, x, 5));
+    const bool selects = x.size() == kVisibleOperand + 1;
+    RD_RETURN_IF_ERROR(VerifyFactors(op, x.first(x.size() - (selects ? 1 : 0)), kVisibleOperand,
+                                     op.ints.empty() ? 0 : 1));
+    RD_REQUIRE(op.ints.empty() || (op.ints[0] >= 0 && op.ints[0] < kSoftmaxKindCount),
+               "there is no softmax of kind ", op.ints[0]);
     const TensorType& q = x[0];
     const TensorType& k = x[1];
     const TensorType& v = x[2];
@@ -418,11 +423,13 @@ class Verifier {
     RD_REQUIRE(MayBeEqual(FromEnd(q, 1), FromEnd(k, 1)), "queries and keys differ in length");
     RD_REQUIRE(MayBeEqual(FromEnd(k, 2), FromEnd(v, 2)), "keys and values differ in number");
     RD_RETURN_IF_ERROR(Expect("the scale", x[3], {q.dtype, {}}));
-    const Dims bias_batch = Leading(x[4], std::min(x[4].rank(), 2));
-    RD_ASSIGN_OR_RETURN(
-        Shape shape, BroadcastTogether({Leading(q, 2), Leading(k, 2), Leading(v, 2), bias_batch}));
+    const auto batch = [](const TensorType& t) { return Leading(t, std::min(t.rank(), 2)); };
+    RD_ASSIGN_OR_RETURN(Shape shape, BroadcastTogether({batch(q), batch(k), batch(v), batch(x[4]),
+                                                        batch(x.back())}));
     shape.insert(shape.end(), {FromEnd(q, 2), FromEnd(k, 2)});
     RD_REQUIRE(MayBroadcast(x[4].shape, shape), "the bias does not broadcast to the scores");
+    RD_REQUIRE(!selects || (x.back().dtype == DType::kBool && MayBroadcast(x.back().shape, shape)),
+               "what is visible must be bools that broadcast to the scores");
     shape.back() = FromEnd(v, 1);
     return ExpectResult(op, q.dtype, std::move(shape));
   }

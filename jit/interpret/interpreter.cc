@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "jit/graph/attention.h"
 #include "jit/graph/verify.h"
 #include "jit/interpret/array.h"
 #include "jit/interpret/operations.h"
@@ -96,7 +97,9 @@ absl::Status Compute(const Operation& operation, absl::Span<const Array* const> 
       interpret::Conv2d(operation, *x[0], *x[1], out);
       break;
     case Opcode::kAttention:
-      interpret::Attention(*x[0], *x[1], *x[2], *x[3], *x[4], out);
+      interpret::Attention(*x[0], *x[1], *x[2], *x[3], *x[4],
+                           x.size() > kVisibleOperand ? x[kVisibleOperand] : nullptr,
+                           SoftmaxKindOf(operation), out);
       break;
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "jit/graph/attention.h"
 #include "jit/graph/node.h"
 #include "jit/interpret/array.h"
 
@@ -34,6 +35,6 @@ void MatMul(const Array& a, const Array& b, Array& out);
 void PackedMatMul(const Array& a, const Array& panels, Array& out);
 void Conv2d(const Operation& operation, const Array& x, const Array& weight, Array& out);
 void Attention(const Array& q, const Array& k, const Array& v, const Array& scale,
-               const Array& bias, Array& out);
+               const Array& bias, const Array* visible, SoftmaxKind kind, Array& out);
 
 }  // namespace rondel::interpret

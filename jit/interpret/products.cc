@@ -52,16 +52,19 @@ void MultiplyByPanels(const Array& a, const Array& b, int block_rank, int64_t pa
   });
 }
 
-// Returns false, changing nothing, if every score is -inf.
-bool Softmax(std::vector<double>& scores) {
-  if (std::ranges::all_of(scores, [](double score) { return score == -INFINITY; })) return false;
+// Returns false if the row's result is 0 whatever the values are.
+bool Softmax(std::vector<double>& scores, SoftmaxKind kind) {
+  const bool is_hidden =
+      std::ranges::all_of(scores, [](double score) { return score == -INFINITY; });
+  if (scores.empty() || (is_hidden && kind == SoftmaxKind::kZeroIfHidden)) return false;
   const double largest = std::ranges::max(scores);
   double total = 0;
   for (double& score : scores) {
     score = std::exp(score - largest);
     total += score;
   }
-  for (double& score : scores) score /= total;
+  const bool drops = std::isnan(total) && kind == SoftmaxKind::kNanToZero;
+  for (double& score : scores) score = drops ? 0 : score / total;
   return true;
 }
 
@@ -94,7 +97,7 @@ void Conv2d(const Operation& operation, const Array& x, const Array& weight, Arr
 }
 
 void Attention(const Array& q, const Array& k, const Array& v, const Array& scale,
-               const Array& bias, Array& out) {
+               const Array& bias, const Array* visible, SoftmaxKind kind, Array& out) {
   if (out.size() == 0) return;
   const int64_t keys = k.dim(-2);
   const int64_t depth = q.dim(-1);
@@ -112,10 +115,12 @@ void Attention(const Array& q, const Array& k, const Array& v, const Array& scal
       for (int64_t i = 0; i < depth; ++i)
         score.Add(query * depth + i, (first_key + key) * depth + i);
       score_index.back() = key;
-      weights[key] =
-          score.real() * scale.GetFloat(0) + bias.GetFloat(PositionOf(score_index, bias.shape()));
+      weights[key] = bias.GetFloat(PositionOf(score_index, bias.shape()));
+      if (visible == nullptr || visible->Get(PositionOf(score_index, visible->shape())) != 0) {
+        weights[key] += score.real() * scale.GetFloat(0);
+      }
     }
-    const bool attends = Softmax(weights);
+    const bool attends = Softmax(weights, kind);
     for (int64_t column = 0; column < width; ++column) {
       double sum = 0;
       for (int64_t key = 0; attends && key < keys; ++key) {

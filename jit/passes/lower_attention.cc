@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "jit/graph/attention.h"
 #include "jit/graph/build.h"
 #include "jit/passes/lower.h"
 #include "jit/passes/passes.h"
@@ -17,6 +18,18 @@ bool SuitsOneGpuKernel(const Node& attention) {
          fits(attention.type().shape.back());
 }
 
+// Dividing after the product saves a sweep over the scores.
+Value WeightedMean(const Value& powers, const Value& total, const Value& values, SoftmaxKind kind) {
+  const Value zero = build::Number(total.dtype(), 0);
+  if (kind == SoftmaxKind::kNanToZero) {
+    const Value sums = build::MatMul(build::Select(powers != powers, zero, powers), values);
+    return build::Select(0.0 < total, sums / total, sums - sums);
+  }
+  const Value is_zero =
+      kind == SoftmaxKind::kPlain ? build::DimValue(values.dim(-2)) == 0.0 : total == 0.0;
+  return build::Select(is_zero, zero, build::MatMul(powers, values) / total);
+}
+
 }  // namespace
 
 Graph LowerAttention(const Graph& graph) {
@@ -26,16 +39,19 @@ Graph LowerAttention(const Graph& graph) {
     const Value& queries = operands[0];
     const Value& keys = operands[1];
     const Value& values = operands[2];
-    const Value scores = build::MatMul(queries, build::Transpose(keys)) * operands[3] + operands[4];
+    const Value zero = build::Number(queries.dtype(), 0);
+    Value products = build::MatMul(queries, build::Transpose(keys)) * operands[3];
+    if (operands.size() > kVisibleOperand) {
+      products = build::Select(operands[kVisibleOperand], products, zero);
+    }
+    const Value scores = products + operands[4];
     const std::vector<int64_t> last = {scores.rank() - 1};
-    const Value zero = build::Number(scores.dtype(), 0);
 
     const Value top = build::Reduce(ScalarOp::kMax, scores, last, /*keep_axes=*/true);
     const Value powers =
         build::Map(ScalarOp::kExp, scores - build::Select(top == -INFINITY, zero, top));
     const Value total = build::Reduce(ScalarOp::kAdd, powers, last, /*keep_axes=*/true);
-    // Dividing after the product saves a sweep over the scores.
-    const Value result = build::Select(total == 0.0, zero, build::MatMul(powers, values) / total);
+    const Value result = WeightedMean(powers, total, values, SoftmaxKindOf(node.operation()));
     return build::Broadcast(result, node.type().shape);
   });
 }

@@ -9,6 +9,17 @@ namespace rondel {
 // Merges equal nodes, and folds constants and views. It never changes a special value.
 Graph Simplify(const Graph& graph);
 
+// Finds attention, norms and GELU that are spelled out in small ops, by the four passes below. They
+// need a simplified graph, and change results by rounding alone.
+Graph RecognizeComposites(const Graph& graph);
+// To kAttention, unless something else needs the scores or the weights.
+Graph RecognizeAttention(const Graph& graph);
+// Has attention broadcast the keys and values that were repeated for several heads of queries.
+Graph GroupRepeatedHeads(const Graph& graph);
+// These two give the formulas of the ops.
+Graph RecognizeNorms(const Graph& graph);
+Graph RecognizeGelu(const Graph& graph);
+
 // To matrix products around a softmax, unless a GPU has a kernel for the whole.
 Graph LowerAttention(const Graph& graph);
 

@@ -103,7 +103,10 @@ class Rules {
     if (!scale.is_batched) return Broadcasting(x);
     const int rank = op_.type.rank() - 1;
     const Examples scaled = {Aligned(x[0], rank) * Aligned(scale, rank), true};
-    return Broadcasting({scaled, x[1], x[2], {build::Number(op_.type.dtype, 1)}, x[4]});
+    std::vector<Examples> operands(x.begin(), x.end());
+    operands[0] = scaled;
+    operands[3] = {build::Number(op_.type.dtype, 1)};
+    return Broadcasting(operands);
   }
 
   Value Pad(const Examples& x, const Examples& fill) {

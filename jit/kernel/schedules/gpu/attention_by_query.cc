@@ -148,7 +148,7 @@ class QuerySchedule {
       const Reg column = team.member() * lanes_ + offset;
       const Reg is_own = team.number() == i % teams_.count;
       builder_.If(Both(is_own, IsAmong(writer_, column, column_.extent, Span())), [&] {
-        writer_.in_registers[&attention_] = Normalize(parts[i + 1], parts[0]);
+        writer_.in_registers[&attention_] = softmax.Normalize(parts[i + 1], parts[0]);
         epilogue_.WritePoint(writer_, BindTrip(writer_, {column_}, column, 1));
       });
     }

@@ -14,16 +14,25 @@ RunningSoftmax::RunningSoftmax(Writer& writer, const Context& context, const Nod
     : writer_(writer),
       builder_(writer.builder()),
       formulas_(context.residences),
-      key_(Dim::Index("scored", attention.operand(1).dim(-2))),
+      kind_(SoftmaxKindOf(attention.operation())),
+      key_count_(attention.operand(1).dim(-2)),
+      key_(Dim::Index("scored", key_count_)),
       scale_(formulas_.ReadOperand(attention.operand(3), {})),
       bias_(formulas_.ReadOperand(attention.operand(4), Joined(query, {key_}))),
       top_(builder_.Declare(builder_.Float(kFloat, -INFINITY))),
-      total_(builder_.Declare(builder_.Float(kFloat, 0))) {}
+      total_(builder_.Declare(builder_.Float(kFloat, 0))) {
+  if (attention.operands().size() > kVisibleOperand) {
+    visible_ = formulas_.ReadOperand(attention.operand(kVisibleOperand), Joined(query, {key_}));
+  }
+}
 
 Reg RunningSoftmax::Score(Reg product, Reg key, Reg exists) {
   writer_.Bind(key_, key);
   const Reg scale = Point(writer_, formulas_).ValueOf(scale_);
-  const Reg score = product * scale + Point(writer_, formulas_, {.exists = exists}).ValueOf(bias_);
+  Point point(writer_, formulas_, {.exists = exists});
+  const Reg bias = point.ValueOf(bias_);
+  Reg score = product * scale + bias;
+  if (visible_ != kNoFormula) score = Select(point.ValueOf(visible_), score, bias);
   return exists ? Select(exists, score, Like(score, -INFINITY)) : score;
 }
 
@@ -38,13 +47,25 @@ Reg RunningSoftmax::Raise(Reg highest) {
   builder_.Set(top_, Highest({before, highest}));
   const Reg factor = Relative(before);
   builder_.Set(total_, total() * factor);
-  return factor;
+  return Guarded(factor);
 }
 
 Reg RunningSoftmax::Weigh(Reg score) {
   const Reg weight = Relative(score);
   builder_.Set(total_, total() + weight);
-  return weight;
+  return Guarded(weight);
+}
+
+Reg RunningSoftmax::Guarded(Reg weight) const {
+  return kind_ == SoftmaxKind::kNanToZero ? Select(weight == weight, weight, Like(weight, 0))
+                                          : weight;
+}
+
+Reg RunningSoftmax::Normalize(Reg sums, Reg total) {
+  const Reg mean = sums / total;
+  if (kind_ == SoftmaxKind::kNanToZero) return Select(Like(total, 0) < total, mean, sums - sums);
+  const Reg is_zero = (kind_ == SoftmaxKind::kPlain ? writer_.ValueOf(key_count_) : total) == 0.0;
+  return Select(is_zero, Like(total, 0), mean);
 }
 
 Reg Highest(absl::Span<const Reg> scores) {
@@ -53,8 +74,6 @@ Reg Highest(absl::Span<const Reg> scores) {
   return EmitScalarOp(ScalarOp::kMax, kFloat,
                       {Highest(scores.first(half)), Highest(scores.subspan(half))});
 }
-
-Reg Normalize(Reg sums, Reg total) { return Select(total == 0.0, Like(total, 0), sums / total); }
 
 Dim OpsOfAttention(const Node& attention) {
   constexpr int kOpsPerScore = 5;

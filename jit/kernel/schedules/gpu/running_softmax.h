@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/graph/attention.h"
 #include "jit/kernel/schedules/writer.h"
 
 namespace rondel::kernel::gpu {
@@ -20,24 +21,29 @@ class RunningSoftmax {
   Reg Weigh(Reg score);
   // Of the weights that this thread has worked out.
   Reg total() { return builder_.Get(total_); }
+  // A result, from a sum of weighted values and the total of all threads' weights.
+  Reg Normalize(Reg sums, Reg total);
 
  private:
   Reg Relative(Reg score);
+  // What multiplies values or their sums in place of a weight or a factor.
+  Reg Guarded(Reg weight) const;
 
   Writer& writer_;
   loop::Builder& builder_;
   Formulas formulas_;
+  SoftmaxKind kind_;
+  Dim key_count_;
   Dim key_;
   int scale_ = kNoFormula;
   int bias_ = kNoFormula;
+  int visible_ = kNoFormula;
   loop::Variable top_;
   loop::Variable total_;
 };
 
 // It lets a NaN through.
 Reg Highest(absl::Span<const Reg> scores);
-// A query that sees no key gives zeros.
-Reg Normalize(Reg sums, Reg total);
 
 Dim OpsOfAttention(const Node& attention);
 

@@ -95,7 +95,7 @@ class AttentionSchedule {
       builder_.Barrier();
     });
     Publish(team, team.Combine(ScalarOp::kAdd, softmax.total()));
-    sums->Change([&](Reg line, Reg old) { return Normalize(old, Published(line)); });
+    sums->Change([&](Reg line, Reg old) { return softmax.Normalize(old, Published(line)); });
     result_.Write(sums->Result(), shared_);
     writer_.work().ops = OpsOfAttention(attention_);
     return Launch(writer_, "attention", result_.blocks(), shape_.threads);
