@@ -23,7 +23,8 @@ done
 
 # Lists the hand-written files, committed or new, whose paths match the pattern $1.
 list_files() {
-  git ls-files --cached --others --exclude-standard -- "${folders[@]}" | sort -u |
+  git ls-files --cached --others --exclude-standard -- "${folders[@]}" \
+    ':(exclude,attr:linguist-generated)' | sort -u |
     while read -r file; do
       if [[ $file =~ $1 && -f $file ]]; then echo "$file"; fi
     done

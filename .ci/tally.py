@@ -1,6 +1,6 @@
 """Prints the last line of a CI run and gives its exit status.
 
-Usage: tally.py BAZEL_EVENTS BAZEL_STATUS LINT_OUTPUT LINT_STATUS
+Usage: tally.py BAZEL_EVENTS BAZEL_STATUS [SCRIPT_OUTPUT SCRIPT_STATUS]...
 """
 
 import json
@@ -38,15 +38,16 @@ def test_outcomes(events: Path) -> Iterator[bool]:
             yield from with_status(cases, result["status"] == "PASSED")
 
 
-def lint_outcomes(output: Path) -> Iterator[bool]:
+def script_outcomes(output: Path) -> Iterator[bool]:
     for line in output.read_text().splitlines():
         if line.startswith(("PASSED ", "FAILED ")):
             yield line.startswith("PASSED ")
 
 
-def main(events: str, bazel_status: str, lint_output: str, lint_status: str) -> int:
+def main(events: str, bazel_status: str, *scripts: str) -> int:
     outcomes = with_status(list(test_outcomes(Path(events))), bazel_status == "0")
-    outcomes += with_status(list(lint_outcomes(Path(lint_output))), lint_status == "0")
+    for output, status in zip(scripts[::2], scripts[1::2], strict=True):
+        outcomes += with_status(list(script_outcomes(Path(output))), status == "0")
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1
 

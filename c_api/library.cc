@@ -17,8 +17,6 @@ constexpr bool IsDType(int64_t number) { return number >= 0 && number < kDTypeCo
 
 extern "C" {
 
-RD_API const char* rd_version() { return "0.1.0"; }
-
 RD_API const char* rd_dtype_name(int64_t dtype) {
   return IsDType(dtype) ? NameOf(static_cast<DType>(dtype)) : nullptr;
 }

@@ -6,15 +6,23 @@
 %pragma(java) moduleclassmodifiers = "final class"
 %pragma(java) jniclassclassmodifiers = "final class"
 %pragma(java) constantsmodifiers = "interface"
-%pragma(java) jniclasscode = %{
-  static {
-    System.loadLibrary("rondel_jni");
-  }
-%}
 
 %include "enumsimple.swg"
 %javaconst(1);
-%javaconst(0) RD_MIN_LITERAL_DIM;
+%javaconstvalue("Long.MIN_VALUE / 2") RD_MIN_LITERAL_DIM;
+
+/* Every function loads the library first, so each attempt that fails says why. */
+%define LOADING(PATTERN, STATEMENT)
+%typemap(javaout) PATTERN {
+    NativeLibrary.require();
+    STATEMENT;
+  }
+%enddef
+
+LOADING(void, $jnicall)
+LOADING(int, return $jnicall)
+LOADING(long long, return $jnicall)
+LOADING(enum SWIGTYPE, return $jnicall)
 
 %apply long long { int64_t, uint64_t };
 
@@ -23,6 +31,7 @@
 #include <string.h>
 
 /* The layouts that the Java side relies on. */
+_Static_assert(RD_MIN_LITERAL_DIM == INT64_MIN / 2, "RD_MIN_LITERAL_DIM");
 _Static_assert(sizeof(rd_spec) == (3 + RD_MAX_RANK) * sizeof(jlong), "rd_spec");
 _Static_assert(sizeof(rd_array) == sizeof(rd_spec) + 2 * sizeof(jlong), "rd_array");
 _Static_assert(sizeof(rd_value) == 2 * sizeof(jlong), "rd_value");
@@ -61,7 +70,7 @@ static void throw_scope_error(JNIEnv* env, rd_scope scope) {
 %typemap(jtype) PATTERN TYPE
 %typemap(jstype) PATTERN TYPE
 %typemap(javain) PATTERN "$javainput"
-%typemap(javaout) PATTERN { return $jnicall; }
+LOADING(PATTERN, return $jnicall)
 %enddef
 
 %typemap(in, numinputs = 0) JNIEnv* "$1 = jenv;"
@@ -153,7 +162,7 @@ static rd_tensor apply_few(JNIEnv* env, rd_scope recorder, int64_t op, int64_t c
 JAVA_TYPE(const char*, "jbyteArray", "byte[]")
 %typemap(jstype) const char* "String"
 %typemap(javain) const char* "Utf8.encode($javainput)"
-%typemap(javaout) const char* { return Utf8.decode($jnicall); }
+LOADING(const char*, return Utf8.decode($jnicall))
 %typemap(in) const char* {
   $1 = $input ? (char*)(*jenv)->GetByteArrayElements(jenv, $input, NULL) : NULL;
   if ($input && !$1) return $null;

@@ -2,7 +2,7 @@
  * types cross, before the header is read. */
 
 %{
-#include "c_api/rondel.h"
+#include "rondel.h"
 %}
 
 #if defined(SWIGPYTHON)

@@ -1,5 +1,6 @@
 """Installs the wheel away from the build, and uses it as a user would."""
 
+import importlib.metadata
 import pathlib
 import subprocess
 import sys
@@ -47,6 +48,18 @@ class WheelTest(unittest.TestCase):
 
     def test_runs_with_nothing_from_the_build(self):
         self.assertEqual(self.python("-c", PROGRAM).stdout, "[1.0, 5.0] True\n")
+
+    def test_names_no_folder_of_the_build(self):
+        libraries = list(self.folder.glob("site/rondel/*.so"))
+        self.assertEqual(len(libraries), 2)
+        for library in libraries:
+            self.assertFalse(b"$ORIGIN/" in library.read_bytes(), library.name)
+
+    def test_carries_each_licence_that_it_declares(self):
+        (info,) = self.folder.glob("site/rondel-*.dist-info")
+        declared = importlib.metadata.PathDistribution(info).metadata.get_all("License-File")
+        self.assertLessEqual({"LICENSE", "third_party/licenses/llvm.txt"}, set(declared))
+        self.assertEqual([x for x in declared if not (info / "licenses" / x).is_file()], [])
 
     def test_type_checker_accepts_good_code_and_finds_a_mistake(self):
         (self.folder / "user.py").write_text(PROGRAM + 'rd.sum(scores, axis="rows")\n')

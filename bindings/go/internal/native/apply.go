@@ -1,6 +1,6 @@
 package native
 
-// #include "c_api/rondel.h"
+// #include "rondel.h"
 import "C"
 
 import "unsafe"

@@ -1,7 +1,8 @@
 // Package native is rondel.h as SWIG wraps it, with Go mirrors of its structs.
 package native
 
-// #include "c_api/rondel.h"
+// #cgo pkg-config: rondel
+// #include "rondel.h"
 import "C"
 
 import "unsafe"

@@ -22,7 +22,8 @@ public enum DType {
   /** The primitive that holds an element's bits. */
   final Class<?> carrier;
 
-  private final int size = (int) Native.rd_dtype_size(ordinal());
+  /** Zero until it is first needed, so that loading this class loads no native library. */
+  private int size;
 
   DType(Class<?> carrier) {
     this.carrier = carrier;
@@ -46,7 +47,8 @@ public enum DType {
 
   /** Returns the bytes in one element. */
   public int size() {
-    return size;
+    int known = size;
+    return known != 0 ? known : (size = (int) Native.rd_dtype_size(ordinal()));
   }
 
   /** Returns the extremes of this dtype. */
