@@ -151,13 +151,17 @@ RD_API rd_code rd_set_threads(int64_t count, rd_error* error);
 RD_API int64_t rd_get_threads(void);
 
 typedef enum rd_counter {
-  RD_COUNTER_COMPILES = 0,       /* graphs compiled */
-  RD_COUNTER_KERNELS = 1,        /* kernels run */
-  RD_COUNTER_OPS = 2,            /* arithmetic operations of those kernels */
-  RD_COUNTER_BYTES_MOVED = 3,    /* bytes of the elements that they read and wrote */
-  RD_COUNTER_BYTES_LIVE = 4,     /* bytes now held in buffers and arenas */
-  RD_COUNTER_HANDLES_LIVE = 5,   /* handles not yet released */
-  RD_COUNTER_FALLBACK_COPIES = 6 /* partial writes that had to copy their destination first */
+  RD_COUNTER_COMPILES = 0,        /* graphs compiled */
+  RD_COUNTER_KERNELS = 1,         /* kernels run */
+  RD_COUNTER_OPS = 2,             /* arithmetic operations of those kernels */
+  RD_COUNTER_BYTES_MOVED = 3,     /* bytes of the elements that they read and wrote */
+  RD_COUNTER_BYTES_LIVE = 4,      /* bytes now held in buffers and arenas */
+  RD_COUNTER_HANDLES_LIVE = 5,    /* handles not yet released */
+  RD_COUNTER_FALLBACK_COPIES = 6, /* partial writes that had to copy their destination first */
+  /* Kernels whose code was asked for and in no cache, and those of them that are done with. Another
+   * thread can follow a long compile by these. */
+  RD_COUNTER_KERNELS_TO_COMPILE = 7,
+  RD_COUNTER_KERNELS_COMPILED = 8
 } rd_counter;
 
 /* A process-wide counter, or -1 for a number that is no counter. */

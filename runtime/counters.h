@@ -16,8 +16,10 @@ enum class Counter : uint8_t {
   kBytesLive,
   kHandlesLive,
   kFallbackCopies,
+  kKernelsToCompile,
+  kKernelsCompiled,
 };
-inline constexpr int kCounterCount = 7;
+inline constexpr int kCounterCount = 9;
 
 inline std::atomic<int64_t>& CounterCell(Counter counter) {
   static std::array<std::atomic<int64_t>, kCounterCount> cells;

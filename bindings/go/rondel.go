@@ -34,19 +34,23 @@ type Counters struct {
 	BytesLive      int64 // bytes now held in buffers and arenas
 	HandlesLive    int64 // scopes, tensors, bound dims, jits and programs not yet closed
 	FallbackCopies int64 // partial writes that had to copy their destination first
+	// Kernels whose code was asked for and in no cache, and those of them that are done with.
+	KernelsToCompile, KernelsCompiled int64
 }
 
 // ReadCounters returns the counters as they stand.
 func ReadCounters() Counters {
 	read := func(counter native.Rd_counter) int64 { return native.Rd_counter_value(int64(counter)) }
 	return Counters{
-		Compiles:       read(native.RD_COUNTER_COMPILES),
-		Kernels:        read(native.RD_COUNTER_KERNELS),
-		Ops:            read(native.RD_COUNTER_OPS),
-		BytesMoved:     read(native.RD_COUNTER_BYTES_MOVED),
-		BytesLive:      read(native.RD_COUNTER_BYTES_LIVE),
-		HandlesLive:    read(native.RD_COUNTER_HANDLES_LIVE),
-		FallbackCopies: read(native.RD_COUNTER_FALLBACK_COPIES),
+		Compiles:         read(native.RD_COUNTER_COMPILES),
+		Kernels:          read(native.RD_COUNTER_KERNELS),
+		Ops:              read(native.RD_COUNTER_OPS),
+		BytesMoved:       read(native.RD_COUNTER_BYTES_MOVED),
+		BytesLive:        read(native.RD_COUNTER_BYTES_LIVE),
+		HandlesLive:      read(native.RD_COUNTER_HANDLES_LIVE),
+		FallbackCopies:   read(native.RD_COUNTER_FALLBACK_COPIES),
+		KernelsToCompile: read(native.RD_COUNTER_KERNELS_TO_COMPILE),
+		KernelsCompiled:  read(native.RD_COUNTER_KERNELS_COMPILED),
 	}
 }
 

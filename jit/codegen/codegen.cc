@@ -14,6 +14,7 @@
 #include "jit/codegen/dump.h"
 #include "jit/codegen/image_cache.h"
 #include "jit/codegen/large_stack.h"
+#include "runtime/counters.h"
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/errors.h"
 
@@ -106,10 +107,12 @@ void RunAll(std::vector<Job*> jobs, Targets targets) {
   const int count = static_cast<int>(jobs.size());
   const int threads = count == 1 ? 1 : std::min({count, UsableCpuCount(), kMaxThreads});
   std::atomic<int> next = 0;
+  Count(Counter::kKernelsToCompile, count);
   codegen::RunOnLargeStacks(threads, [&] {
     for (int i = next++; i < count; i = next++) {
       jobs[i]->status = Run(*jobs[i], targets);
-      if (!jobs[i]->status.ok()) next = count;
+      const int dropped = jobs[i]->status.ok() ? 0 : std::max(count - next.exchange(count), 0);
+      Count(Counter::kKernelsCompiled, 1 + dropped);
     }
   });
 }

@@ -18,6 +18,8 @@ class Counters:
     bytes_live: int  # Bytes in buffers and arenas.
     handles_live: int  # Tensors, programs and the like.
     fallback_copies: int  # Partial writes that had to copy their destination first.
+    kernels_to_compile: int = 0  # Kernels whose code was asked for and in no cache.
+    kernels_compiled: int = 0  # Those of them that are done with.
 
     def __getitem__(self, name: str) -> int:
         value: int = vars(self)[name]

@@ -15,7 +15,11 @@ public enum Counter {
   /** Scopes, tensors, bound dims, jits and programs not yet closed. */
   HANDLES_LIVE(Native.RD_COUNTER_HANDLES_LIVE),
   /** Partial writes that had to copy their destination first. */
-  FALLBACK_COPIES(Native.RD_COUNTER_FALLBACK_COPIES);
+  FALLBACK_COPIES(Native.RD_COUNTER_FALLBACK_COPIES),
+  /** Kernels whose code was asked for and in no cache. */
+  KERNELS_TO_COMPILE(Native.RD_COUNTER_KERNELS_TO_COMPILE),
+  /** Those of them that are done with. */
+  KERNELS_COMPILED(Native.RD_COUNTER_KERNELS_COMPILED);
 
   private final int number;
 
