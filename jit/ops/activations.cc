@@ -18,16 +18,6 @@ Value Narrow(const Value& value, const Tensor& x) {
   return build::Cast(value, FloatFor(x.dtype()));
 }
 
-Value Rectified(const Value& x) { return Larger(x, build::Integer(x.dtype(), 0)); }
-
-// exp(-|x|), which cannot overflow.
-Value Decay(const Value& x) { return Map(ScalarOp::kExp, -Map(ScalarOp::kAbs, x)); }
-
-Value Logistic(const Value& x) {
-  const Value decay = Decay(x);
-  return build::Select(x < 0.0, decay, build::Number(x.dtype(), 1)) / (decay + 1.0);
-}
-
 // A factor that gives 0 and not NaN where x is -infinity and the other factor is 0.
 Value FiniteBelow(const Value& x) {
   return Larger(x, build::Number(x.dtype(), -LimitsOf(x.dtype()).max));
@@ -91,8 +81,7 @@ Result Gelu(Context& c, const Tensor& x, GeluApproximate approximate) {
 }
 
 Result Softplus(Context& c, const Tensor& x) {
-  const Value value = ReadWide(c, x);
-  return Narrow(Rectified(value) + Map(ScalarOp::kLog1p, Decay(value)), x);
+  return Narrow(SmoothlyRectified(ReadWide(c, x)), x);
 }
 
 Result Softmax(Context& c, const Tensor& x, int64_t axis) {

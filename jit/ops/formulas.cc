@@ -7,6 +7,12 @@
 #include "jit/ops/shapes.h"
 
 namespace rondel::ops {
+namespace {
+
+// exp(-|x|), which cannot overflow.
+Value Decay(const Value& x) { return build::Map(ScalarOp::kExp, -build::Map(ScalarOp::kAbs, x)); }
+
+}  // namespace
 
 Value FromDim(const Dim& dim, DType dtype) {
   if (dim.is_constant()) return build::Integer(dtype, dim.constant());
@@ -17,6 +23,17 @@ Value Larger(const Value& a, const Value& b) { return build::Map(ScalarOp::kMax,
 Value Smaller(const Value& a, const Value& b) { return build::Map(ScalarOp::kMin, a, b); }
 Value IsNonzero(const Value& x) { return x.dtype() == DType::kBool ? x : x != 0.0; }
 Value IsNan(const Value& x) { return build::Map(ScalarOp::kNotEqual, x, x); }
+
+Value Rectified(const Value& x) { return Larger(x, build::Integer(x.dtype(), 0)); }
+
+Value Logistic(const Value& x) {
+  const Value decay = Decay(x);
+  return build::Select(x < 0.0, decay, build::Number(x.dtype(), 1)) / (decay + 1.0);
+}
+
+Value SmoothlyRectified(const Value& x) {
+  return Rectified(x) + build::Map(ScalarOp::kLog1p, Decay(x));
+}
 
 Value Flatten(const Value& x) { return build::Reshape(x, {ElementCount(x.shape())}); }
 

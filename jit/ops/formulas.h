@@ -16,6 +16,11 @@ Value Smaller(const Value& a, const Value& b);
 Value IsNonzero(const Value& x);
 Value IsNan(const Value& x);
 
+Value Rectified(const Value& x);
+// The sigmoid and the softplus of floats. Neither overflows on the way.
+Value Logistic(const Value& x);
+Value SmoothlyRectified(const Value& x);
+
 Value Flatten(const Value& x);
 // Appends axes of size 1, so that x broadcasts along the last `count` axes of something else.
 Value WithTrailingAxes(const Value& x, int count);

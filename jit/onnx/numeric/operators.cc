@@ -2,6 +2,13 @@
 
 namespace rondel::onnx {
 
-std::vector<absl::Span<const Operator>> NumericOperators() { return {ElementwiseOperators()}; }
+std::vector<absl::Span<const Operator>> NumericOperators() {
+  return {ActivationOperators(),    AttentionOperators(),   ConvolutionOperators(),
+          EinsumOperators(),        ElementwiseOperators(), IndexingOperators(),
+          LayoutOperators(),        LossOperators(),        MatrixOperators(),
+          NormalizationOperators(), PoolingOperators(),     QuantizationOperators(),
+          RandomOperators(),        RecurrentOperators(),   ReductionOperators(),
+          ResizeOperators(),        SamplingOperators(),    SignalOperators()};
+}
 
 }  // namespace rondel::onnx
