@@ -311,6 +311,8 @@ extern swig_intgo _wrap_RD_COUNTER_BYTES_MOVED_native_f6a2f5fcb5cc784d(void);
 extern swig_intgo _wrap_RD_COUNTER_BYTES_LIVE_native_f6a2f5fcb5cc784d(void);
 extern swig_intgo _wrap_RD_COUNTER_HANDLES_LIVE_native_f6a2f5fcb5cc784d(void);
 extern swig_intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_f6a2f5fcb5cc784d(void);
+extern swig_intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d(void);
+extern swig_intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d(void);
 extern swig_type_10 _wrap_rd_counter_value_native_f6a2f5fcb5cc784d(swig_type_11 arg1);
 extern swig_intgo _wrap_rd_release_native_f6a2f5fcb5cc784d(swig_type_12 arg1);
 extern swig_type_13 _wrap_rd_scope_create_native_f6a2f5fcb5cc784d(swig_type_14 arg1);
@@ -848,6 +850,20 @@ func _swig_getRD_COUNTER_FALLBACK_COPIES() (_swig_ret Rd_counter) {
 }
 
 var RD_COUNTER_FALLBACK_COPIES Rd_counter = _swig_getRD_COUNTER_FALLBACK_COPIES()
+func _swig_getRD_COUNTER_KERNELS_TO_COMPILE() (_swig_ret Rd_counter) {
+	var swig_r Rd_counter
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d())
+	return swig_r
+}
+
+var RD_COUNTER_KERNELS_TO_COMPILE Rd_counter = _swig_getRD_COUNTER_KERNELS_TO_COMPILE()
+func _swig_getRD_COUNTER_KERNELS_COMPILED() (_swig_ret Rd_counter) {
+	var swig_r Rd_counter
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d())
+	return swig_r
+}
+
+var RD_COUNTER_KERNELS_COMPILED Rd_counter = _swig_getRD_COUNTER_KERNELS_COMPILED()
 func Rd_counter_value(arg1 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1

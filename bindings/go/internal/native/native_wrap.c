@@ -836,6 +836,30 @@ intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_f6a2f5fcb5cc784d() {
 }
 
 
+intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d() {
+  enum rd_counter result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_COUNTER_KERNELS_TO_COMPILE;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d() {
+  enum rd_counter result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_COUNTER_KERNELS_COMPILED;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
 long long _wrap_rd_counter_value_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
   int64_t arg1 ;
   int64_t result;
