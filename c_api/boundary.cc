@@ -5,6 +5,9 @@
 #include <new>
 #include <stdexcept>
 
+#include "runtime/cpu/float_mode.h"
+#include "runtime/sync/fork_gate.h"
+
 namespace rondel::c_api {
 namespace {
 
@@ -57,6 +60,8 @@ absl::Status Catching(absl::FunctionRef<absl::Status()> work) noexcept {
 }
 
 rd_code Report(rd_error* error, absl::FunctionRef<absl::Status()> work) noexcept {
+  const ForkHold hold;
+  const DefaultFloatMode mode;
   const absl::Status status = Catching(work);
   if (error != nullptr) {
     error->code = CodeOf(status);

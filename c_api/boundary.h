@@ -13,7 +13,8 @@
 
 namespace rondel::c_api {
 
-// For functions with no scope. `error` may be null.
+// Every function goes through this, if it touches what threads share or computes with floats.
+// `error` may be null.
 rd_code Report(rd_error* error, absl::FunctionRef<absl::Status()> work) noexcept;
 
 // Turns an exception into a status.

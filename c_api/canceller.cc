@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "c_api/boundary.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::c_api {
 namespace {
@@ -30,7 +31,10 @@ absl::Status CancellerWatch::operator()() {
   if (canceller_->poll == nullptr) return absl::OkStatus();
   const int64_t now = Now(CLOCK_MONOTONIC_COARSE);
   if (now < next_poll_) return absl::OkStatus();
-  if (next_poll_ != 0 && canceller_->poll(canceller_->context) != 0) return cancelled();
+  if (next_poll_ != 0) {
+    const ForkWindow window;
+    if (canceller_->poll(canceller_->context) != 0) return cancelled();
+  }
   next_poll_ = now + kPollInterval;
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include "c_api/boundary.h"
 #include "runtime/access.h"
 #include "runtime/custom_op.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::c_api {
 namespace {
@@ -28,6 +29,7 @@ absl::Status CallNative(rd_custom_function function, void* context,
   }
   rd_error error;
   error.message[0] = '\0';
+  const ForkWindow window;
   const int32_t code = function(context, arrays.data(), std::ssize(arguments.types), &error);
   if (code == RD_OK) return absl::OkStatus();
   const absl::string_view message(error.message, strnlen(error.message, RD_MAX_MESSAGE));

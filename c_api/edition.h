@@ -15,6 +15,8 @@
 namespace rondel {
 class Program;
 struct LoadOptions;
+struct Parcel;
+struct SavedProgram;
 }  // namespace rondel
 
 namespace rondel::c_api {
@@ -50,6 +52,8 @@ absl::StatusOr<rd_handle> AdoptBoundDim(BasicScope& scope, const Dim& dim);
 // Such as "tensor", for a live handle that is not in the table of objects. Otherwise null.
 const char* KindOfOtherHandle(rd_handle handle);
 
-absl::StatusOr<std::shared_ptr<Program>> Load(const std::string& path, const LoadOptions& options);
+absl::StatusOr<std::shared_ptr<Program>> Load(SavedProgram saved, const LoadOptions& options);
+// For a program that was not loaded from a saved file.
+absl::StatusOr<Parcel> ParcelOfCompiled(rd_program program);
 
 }  // namespace rondel::c_api

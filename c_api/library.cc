@@ -17,6 +17,8 @@ constexpr bool IsDType(int64_t number) { return number >= 0 && number < kDTypeCo
 
 extern "C" {
 
+RD_API int64_t rd_abi_version() { return RD_ABI_VERSION; }
+
 RD_API const char* rd_dtype_name(int64_t dtype) {
   return IsDType(dtype) ? NameOf(static_cast<DType>(dtype)) : nullptr;
 }

@@ -8,6 +8,7 @@
 #include "c_api/convert.h"
 #include "c_api/words.h"
 #include "jit/ops/apply.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::c_api {
 namespace {
@@ -20,6 +21,7 @@ rd_tensor FirstResult(const Scope& scope) {
 // Whatever is amiss is left for them to report.
 std::optional<rd_tensor> FollowTape(rd_scope scope, int64_t op, const rd_value* words,
                                     int64_t count) noexcept {
+  const ForkHold hold;
   const std::shared_ptr<Scope> opened = FindScope(scope);
   if (opened == nullptr || words == nullptr || count < 0) return std::nullopt;
   const std::lock_guard lock(opened->mutex);

@@ -11,6 +11,7 @@
 #include "c_api/specs.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/program/load.h"
+#include "runtime/program/program_bytes.h"
 
 namespace rondel::c_api {
 namespace {
@@ -55,12 +56,25 @@ absl::StatusOr<LoadOptions> LoadOptionsFrom(const rd_load_options* options) {
   LoadOptions chosen = {
       .copy_weights = given.copy_weights != 0,
       .limits = {static_cast<int>(std::min<int64_t>(given.threads, kMaxThreadCount)),
-                 given.max_concurrency, given.memory_limit}};
+                 given.max_concurrency, given.memory_limit},
+      .fresh_seed = given.fresh_seed != 0};
   RD_ASSIGN_OR_RETURN(chosen.device, DeviceFromNumber(given.device));
   if (given.max_target != nullptr) {
     RD_ASSIGN_OR_RETURN(chosen.max_level, ParseCpuLevel(given.max_target));
   }
   return chosen;
+}
+
+absl::StatusOr<rd_program> AddLoaded(SavedProgram saved, const LoadOptions& options) {
+  RD_ASSIGN_OR_RETURN(std::shared_ptr<Program> program, Load(std::move(saved), options));
+  if (options.fresh_seed) RD_RETURN_IF_ERROR(program->SeedAfresh());
+  return AddObject(std::move(program));
+}
+
+absl::StatusOr<rd_program> LoadFile(const char* path, const rd_load_options* options) {
+  RD_ASSIGN_OR_RETURN(const LoadOptions chosen, LoadOptionsFrom(options));
+  RD_ASSIGN_OR_RETURN(SavedProgram saved, ReadSavedFile(path, chosen.copy_weights));
+  return AddLoaded(std::move(saved), chosen);
 }
 
 absl::Status Run(rd_program program, const rd_array* inputs, int64_t input_count, rd_array* outputs,
@@ -83,15 +97,59 @@ RD_API rd_program rd_program_load(const char* path, const rd_load_options* optio
   rd_program handle = 0;
   Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(path, "path"));
-    const absl::StatusOr<LoadOptions> chosen = LoadOptionsFrom(options);
-    auto program = chosen.ok() ? Load(path, *chosen) : chosen.status();
+    const absl::StatusOr<rd_program> program = LoadFile(path, options);
     if (!program.ok()) {
       return ErrorKind{program.status().code()}("load(", path, "): ", program.status().message());
     }
-    handle = AddObject(*std::move(program));
+    handle = *program;
     return absl::OkStatus();
   });
   return handle;
+}
+
+RD_API const void* rd_program_to_bytes(rd_scope scope, rd_program program, int64_t* bytes) {
+  return ValueInBasicScope<const void*>(
+      scope, [&](BasicScope& opened) -> absl::StatusOr<const void*> {
+        RD_RETURN_IF_ERROR(NotNull(bytes, "bytes"));
+        RD_ASSIGN_OR_RETURN(const auto sent, Pin<Program>(program));
+        RD_ASSIGN_OR_RETURN(const Parcel parcel, sent->definition().origin != nullptr
+                                                     ? ParcelOfLoaded(*sent)
+                                                     : ParcelOfCompiled(program));
+        RD_ASSIGN_OR_RETURN(std::string image, ToBytes(parcel));
+        *bytes = std::ssize(image);
+        return opened.Lend(std::move(image));
+      });
+}
+
+RD_API rd_program rd_program_from_bytes(const void* data, int64_t bytes,
+                                        const rd_load_options* options, rd_error* error) {
+  rd_program handle = 0;
+  Report(error, [&]() -> absl::Status {
+    RD_ASSIGN_OR_RETURN(const auto given, SpanOf(static_cast<const char*>(data), bytes, "data"));
+    RD_ASSIGN_OR_RETURN(Parcel parcel, FromBytes({given.data(), given.size()}));
+    if (options != nullptr) {
+      RD_ASSIGN_OR_RETURN(parcel.options, LoadOptionsFrom(options));
+    }
+    RD_ASSIGN_OR_RETURN(handle, AddLoaded(std::move(parcel.saved), parcel.options));
+    return absl::OkStatus();
+  });
+  return handle;
+}
+
+RD_API rd_code rd_program_manual_seed(rd_program program, uint64_t seed, rd_error* error) {
+  return Report(error, [&]() -> absl::Status {
+    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    return opened->Seed(seed);
+  });
+}
+
+RD_API rd_code rd_program_concurrency(rd_program program, int64_t* calls, rd_error* error) {
+  return Report(error, [&]() -> absl::Status {
+    RD_RETURN_IF_ERROR(NotNull(calls, "calls"));
+    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    *calls = opened->state_count() > 0 ? 1 : opened->limits().concurrency;
+    return absl::OkStatus();
+  });
 }
 
 RD_API rd_code rd_program_run(rd_program program, const rd_array* inputs, int64_t input_count,

@@ -10,7 +10,8 @@
  * NULL.
  *
  * Threads. A scope may move between threads, but only one uses it at a time. Every other handle may
- * be used from any scope and any thread, at once. There is no thread-local state.
+ * be used from any scope and any thread, at once. No state outlasts a call in its thread. The
+ * process may fork or exit at any time.
  *
  * Pointers are borrowed for the length of the call. A returned string belongs to the scope and
  * lasts until that scope next returns a string, unless its function says that it is static.
@@ -40,6 +41,9 @@ extern "C" {
 #endif
 
 /* ---- Basic types ---- */
+
+/* Rises only with a release that programs built for an earlier one cannot use. */
+#define RD_ABI_VERSION 1
 
 #define RD_MAX_RANK 16
 #define RD_MAX_MESSAGE 1024
@@ -120,6 +124,9 @@ typedef struct rd_array {
 
 /* Such as "0.1.0". Static. */
 RD_API const char* rd_version(void);
+
+/* The RD_ABI_VERSION that the library was built with. */
+RD_API int64_t rd_abi_version(void);
 
 /* Such as "float32", or NULL for a number that is no dtype. Static. */
 RD_API const char* rd_dtype_name(int64_t dtype);
@@ -503,8 +510,9 @@ RD_API rd_code rd_custom_set_checking(int64_t is_checking);
 
 /* ---- Cancelling ----
  *
- * A call asks its canceller before each trip of a loop, and between batches until it first changes
- * state. If it is stopped after that, its error names the state. */
+ * A call asks its canceller while it waits for another call, before each trip of a loop, and
+ * between steps until it first changes state. If it is stopped after that, its error names the
+ * state. */
 
 /* Called about every 20 ms by a call that is running, on its thread. Anything but zero cancels. */
 typedef int64_t (*rd_poll_function)(void* context);
@@ -571,6 +579,14 @@ RD_API rd_code rd_program_free_intermediates(rd_program program, rd_error* error
  * nothing is compiled. The tensors that a compiled program captured get the values too. */
 RD_API rd_code rd_program_replace_weights(rd_program program, const int64_t* indices,
                                           const rd_array* arrays, int64_t count, rd_error* error);
+
+/* Restarts the random sequence of a program that draws numbers. A loaded one has a generator of its
+ * own, and a compiled one shares the process's. */
+RD_API rd_code rd_program_manual_seed(rd_program program, uint64_t seed, rd_error* error);
+
+/* How many calls run at once, while others wait: 1 if the program has state, else its
+ * max_concurrency. Zero means any number. For callers that would rather wait in their own way. */
+RD_API rd_code rd_program_concurrency(rd_program program, int64_t* calls, rd_error* error);
 
 /* Runs the program on tensors, into the scope's results. Inside a capture it is inlined. */
 RD_API rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs,
@@ -695,6 +711,7 @@ typedef struct rd_load_options {
   const char*
       max_target;       /* uses no code above this CPU level; NULL is the best that this CPU runs */
   int64_t copy_weights; /* if set, the file is read rather than mapped, and may then change */
+  int64_t fresh_seed; /* if set, each load and each forked child draws random numbers of its own */
 } rd_load_options;
 
 /* Checks a saved file and makes a program of it, which the caller releases. It uses the best code
@@ -702,6 +719,16 @@ typedef struct rd_load_options {
  * lives, its file may be deleted or saved over, but not changed in place. `options` may be NULL. */
 RD_API rd_program rd_program_load(const char* path, const rd_load_options* options,
                                   rd_error* error);
+
+/* The program as `*bytes` bytes, which last as a returned string does. They hold what
+ * rd_program_save writes, with the current weights and state, and the load options. A loaded
+ * program keeps the code of all its file's targets. */
+RD_API const void* rd_program_to_bytes(rd_scope scope, rd_program program, int64_t* bytes);
+
+/* As rd_program_load, from a copy that it makes of such bytes or of a saved file's. With NULL
+ * `options`, it uses those that the bytes hold. */
+RD_API rd_program rd_program_from_bytes(const void* data, int64_t bytes,
+                                        const rd_load_options* options, rd_error* error);
 
 /* ---- ONNX. A file holds no code, and needs no trust. ---- */
 

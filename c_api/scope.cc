@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::c_api {
 
@@ -116,6 +117,10 @@ rd_code OnTapeDespiteError(rd_scope scope, absl::FunctionRef<absl::Status(Scope&
   return Report(nullptr, [&]() -> absl::Status {
     RD_ASSIGN_OR_RETURN(const auto opened, Get<std::shared_ptr<Scope>>(scope));
     const std::lock_guard lock(opened->mutex);
+    const IfLostToFork spoil([&] {
+      opened->error = ClosedError("another thread was using the scope when the process forked");
+      opened->mutex.unlock();
+    });
     opened->error.Update(Catching([&] { return work(*opened); }));
     return opened->error;
   });

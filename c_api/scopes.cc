@@ -3,6 +3,7 @@
 
 #include "c_api/boundary.h"
 #include "c_api/convert.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::c_api {
 namespace {
@@ -17,6 +18,7 @@ absl::StatusOr<const Scope::Result*> ResultAt(const Scope& scope, int64_t index)
 extern "C" {
 
 RD_API rd_code rd_release(rd_handle handle) {
+  const ForkHold hold;
   return !IsHandle(handle) || ReleaseHandle(handle) ? RD_OK : RD_ERROR_CLOSED;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include "runtime/arena.h"
 #include "runtime/counters.h"
@@ -13,6 +14,8 @@ namespace {
 
 // A few microseconds of work: less is not worth another thread's attention.
 constexpr int64_t kCostPerClaim = int64_t{1} << 17;
+// A millisecond or so of work.
+constexpr double kClaimsPerPause = 512;
 constexpr int64_t kBytesPerCopyTile = int64_t{1} << 17;
 
 int32_t CopyKernel(void* const* buffers, const int64_t* scalars, int64_t begin, int64_t end,
@@ -62,6 +65,7 @@ Dispatch::Dispatch(absl::Span<const Step> steps, Batch batch, const LoadedCode& 
     locations_.insert(locations_.end(), step.buffers.begin(), step.buffers.end());
     scalars_.resize(scalars_.size() + step.work.scalars.size());
   }
+  pauses_.reserve(steps_.size());
   pointers_.resize(locations_.size());
   void* const* pointers = pointers_.data();
   const int64_t* scalars = scalars_.data();
@@ -77,18 +81,26 @@ Dispatch::Dispatch(absl::Span<const Step> steps, Batch batch, const LoadedCode& 
 absl::Status Dispatch::Size(absl::Span<const Binding> symbols) {
   int64_t scratch = kMinScratchBytes;
   any_parallel_ = false;
+  pauses_.clear();
+  double claims = 0;
   auto scalar = scalars_.begin();
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Workload& work = steps_[i].work;
     Launch& launch = launches_[i];
     for (const Dim& dim : work.scalars) *scalar++ = Evaluate(dim, symbols);
+    int64_t cost = kCostPerClaim;
     if (steps_[i].kernel == Step::kCopy) {
       launch.tiles = CopyTiles(launch);
     } else {
       launch.tiles = Evaluate(work.tiles, symbols);
-      const int64_t cost = Evaluate(work.tile_cost, symbols);
+      cost = Evaluate(work.tile_cost, symbols);
       launch.tiles_per_claim = std::max<int64_t>(cost > 0 ? kCostPerClaim / cost : launch.tiles, 1);
     }
+    if (claims >= kClaimsPerPause) {
+      pauses_.push_back(static_cast<int>(i));
+      claims = 0;
+    }
+    claims += static_cast<double>(launch.tiles) * cost / kCostPerClaim;
     any_parallel_ = any_parallel_ || launch.tiles > launch.tiles_per_claim;
     if (launch.tiles > 0) scratch = std::max(scratch, Evaluate(work.scratch_bytes, symbols));
   }
@@ -104,12 +116,23 @@ absl::Status Dispatch::Submit(Progress& progress) {
     if (copy.tiles > 0 && steps_[i].is_fallback) Count(Counter::kFallbackCopies);
   }
 
+  int begin = 0;
+  for (const int pause : pauses_) {
+    if (progress.call.stop == nullptr || first_step_ + pause > progress.first_change) break;
+    RD_RETURN_IF_ERROR(RunBetween(std::exchange(begin, pause), pause, progress));
+    RD_RETURN_IF_ERROR((*progress.call.stop)());
+  }
+  return RunBetween(begin, static_cast<int>(launches_.size()), progress);
+}
+
+absl::Status Dispatch::RunBetween(int begin, int end, Progress& progress) {
+  progress.last_step = first_step_ + end - 1;
   const std::optional<LaunchFailure> failure =
-      RunLaunches(launches_, scratch_.data(), scratch_.bytes_per_thread(),
-                  any_parallel_ ? scratch_.threads() : 1);
+      RunLaunches({launches_.data() + begin, static_cast<size_t>(end - begin)}, scratch_.data(),
+                  scratch_.bytes_per_thread(), any_parallel_ ? scratch_.threads() : 1);
   if (!failure) return absl::OkStatus();
-  progress.last_step = first_step_ + failure->launch;
-  return CheckFailure(steps_[failure->launch], failure->check, failure->value);
+  progress.last_step = first_step_ + begin + failure->launch;
+  return CheckFailure(steps_[begin + failure->launch], failure->check, failure->value);
 }
 
 }  // namespace rondel

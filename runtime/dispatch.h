@@ -67,6 +67,8 @@ class Dispatch final : public Submission {
   absl::Status Submit(Progress& progress) override;
 
  private:
+  absl::Status RunBetween(int begin, int end, Progress& progress);
+
   const absl::Span<const Step> steps_;
   const int first_step_;
   Scratch& scratch_;
@@ -76,6 +78,8 @@ class Dispatch final : public Submission {
   std::vector<void*> pointers_;
   std::vector<int64_t> scalars_;
   std::vector<int> copies_;
+  // The launches before which enough work has passed to ask the call's `stop` again.
+  std::vector<int> pauses_;
   bool any_parallel_ = false;
 };
 

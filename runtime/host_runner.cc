@@ -8,6 +8,7 @@
 #include "runtime/custom_op.h"
 #include "runtime/errors.h"
 #include "runtime/host_step.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel {
 namespace {
@@ -85,6 +86,7 @@ class RegionRunner final : public HostRunner {
     const HostStep::Region& body = step_.regions.front();
     for (const auto& [input, output, spare] : step_.alternations) outputs[output] = buffers[spare];
     do {
+      LetForkPass();
       if (call.stop != nullptr) RD_RETURN_IF_ERROR((*call.stop)());
       RD_RETURN_IF_ERROR(regions_.front().runner->Run(call).status);
       for (const auto& [input, output, spare] : step_.alternations) {

@@ -8,8 +8,8 @@ import (
 	"rondel/internal/native"
 )
 
-// WithContext calls work, during which whatever the scope computes ends once ctx is done, before a
-// loop's next trip or a program's next batch. It returns the scope's error, which then wraps the
+// WithContext calls work, during which whatever the scope computes ends once ctx is done, as
+// [Program.Run] does. It returns the scope's error, which then wraps the
 // context's. Inside another WithContext, only the inner context counts.
 func (s *Scope) WithContext(ctx context.Context, work func()) error {
 	canceller, err := follow(ctx)
@@ -17,15 +17,14 @@ func (s *Scope) WithContext(ctx context.Context, work func()) error {
 		return s.Err()
 	}
 	defer canceller.close()
-	outer := s.canceller
-	s.setCanceller(canceller.handle)
-	defer s.setCanceller(outer)
+	defer s.setContext(s.ctx, s.canceller)
+	s.setContext(ctx, canceller.handle)
 	work()
 	return s.Err()
 }
 
-func (s *Scope) setCanceller(handle int64) {
-	s.canceller = handle
+func (s *Scope) setContext(ctx context.Context, handle int64) {
+	s.ctx, s.canceller = ctx, handle
 	native.Rd_scope_set_canceller(s.handle, handle)
 }
 

@@ -17,11 +17,14 @@ import (
 // scalar. A mismatch is reported when the HostTensor is used.
 type HostTensor struct {
 	dtype DType
-	shape []int
 	data  []byte
-	// A Number has no slice, so that it costs no allocation.
-	isNumber bool
-	number   uint64
+	// A shape of low rank, and a Number, have no slice, so that they cost no allocation.
+	fewSizes    [4]int
+	manySizes   []int
+	fewRank     uint8
+	isNumber    bool
+	holdsNumber bool
+	number      uint64
 }
 
 // Element is the Go type of a dtype's elements. [Float16] and [BFloat16] go as their bits, in
@@ -92,11 +95,18 @@ func Number[T Element | int | uint](value T) HostTensor {
 	return h
 }
 
+// AsNumber returns a tensor's one element as a [Number] that follows changes to the slice, for
+// [Program.Prepare].
+func (h HostTensor) AsNumber() HostTensor {
+	h.holdsNumber, h.fewRank, h.manySizes = true, 0, nil
+	return h
+}
+
 // DType returns the type of the elements.
 func (h HostTensor) DType() DType { return h.dtype }
 
 // Shape returns the size of each axis.
-func (h HostTensor) Shape() []int { return slices.Clone(h.shape) }
+func (h HostTensor) Shape() []int { return cloneSizes(h.sizes()) }
 
 // Bytes returns the tensor's memory, not a copy.
 func (h HostTensor) Bytes() []byte { return h.data }
@@ -126,7 +136,27 @@ var elementSizes = func() (sizes [Float64 + 1]int) {
 }()
 
 func over[T Element](dtype DType, data []T, shape []int) HostTensor {
-	return HostTensor{dtype: dtype, shape: slices.Clone(shape), data: reinterpret[byte](data)}
+	h := HostTensor{dtype: dtype, data: reinterpret[byte](data)}
+	if len(shape) > len(h.fewSizes) {
+		h.manySizes = cloneSizes(shape)
+	} else {
+		h.fewRank = uint8(copy(h.fewSizes[:], shape))
+	}
+	return h
+}
+
+func (h *HostTensor) sizes() []int {
+	if h.manySizes != nil {
+		return h.manySizes
+	}
+	return h.fewSizes[:h.fewRank]
+}
+
+// cloneSizes, unlike slices.Clone, lets its argument stay on the stack.
+func cloneSizes(shape []int) []int {
+	clone := make([]int, len(shape))
+	copy(clone, shape)
+	return clone
 }
 
 func reinterpret[To, From Element](from []From) []To {
@@ -143,7 +173,7 @@ func byteCount(dtype DType, shape []int) (int, error) {
 		return 0, errorf(ErrType, "%v is not a dtype", dtype)
 	}
 	if len(shape) > 0 && slices.Min(shape) < 0 {
-		return 0, errorf(ErrValue, "shape %v has a negative size", shape)
+		return 0, errorf(ErrValue, "shape %v has a negative size", cloneSizes(shape))
 	}
 	if slices.Contains(shape, 0) {
 		return 0, nil
@@ -151,7 +181,7 @@ func byteCount(dtype DType, shape []int) (int, error) {
 	bytes := elementSizes[dtype]
 	for _, size := range shape {
 		if bytes > math.MaxInt/size {
-			return 0, errorf(ErrValue, "the size of shape %v overflows", shape)
+			return 0, errorf(ErrValue, "the size of shape %v overflows", cloneSizes(shape))
 		}
 		bytes *= size
 	}
@@ -181,16 +211,16 @@ func sizes(spec *native.Spec) []int {
 
 // lend shows the tensor to C through array, for as long as pinner holds it.
 func (h HostTensor) lend(array *native.Array, pinner *runtime.Pinner) error {
-	if h.isNumber {
+	if h.isNumber || h.holdsNumber {
 		return errorf(ErrType, "expected a tensor, got a Number")
 	}
-	bytes, err := describe(&array.Spec, h.dtype, h.shape)
+	bytes, err := describe(&array.Spec, h.dtype, h.sizes())
 	if err != nil {
 		return err
 	}
 	if bytes != len(h.data) {
 		return errorf(ErrValue, "%v of shape %v needs %d bytes, but its slice has %d",
-			h.dtype, h.shape, bytes, len(h.data))
+			h.dtype, h.Shape(), bytes, len(h.data))
 	}
 	array.Data, array.Bytes = unsafe.SliceData(h.data), int64(bytes)
 	if bytes > 0 {
@@ -232,5 +262,5 @@ func allocate(dtype DType, shape []int) (HostTensor, error) {
 		return HostTensor{}, errorf(ErrMemory, "%v of shape %v needs %d bytes, more than the machine has",
 			dtype, shape, bytes)
 	}
-	return HostTensor{dtype: dtype, shape: shape, data: alignedBytes(bytes)}, nil
+	return over(dtype, alignedBytes(bytes), shape), nil
 }

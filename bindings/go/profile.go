@@ -35,7 +35,7 @@ func (p Profile) String() string { return p.Table }
 func (p *Program) Profile(inputs Inputs, runs int) (Profile, error) {
 	c := p.newCall()
 	defer c.finish()
-	if err := c.lendInputs(inputs); err != nil {
+	if err := c.lendInputs(inputs, orAlignedCopy); err != nil {
 		return Profile{}, err
 	}
 	handle := native.Rd_program_profile(

@@ -17,8 +17,7 @@ type Program struct {
 	inputs, outputs []Spec
 	kernelCount     int
 	cleanup         runtime.Cleanup
-	// If calls are limited, each holds a place in it.
-	running chan struct{}
+	room            room
 }
 
 // newProgram takes over a handle, unless making it left an error on s.
@@ -30,6 +29,12 @@ func newProgram(s *Scope, handle int64) (*Program, error) {
 	}
 	p.outputs = p.specs(s, native.RD_PROGRAM_OUTPUTS)
 	p.kernelCount = p.count(s, native.RD_PROGRAM_KERNELS)
+	var places int64
+	var failure native.Error
+	s.Fail(check(native.Rd_program_concurrency(handle, &places, &failure), &failure))
+	if places > 0 {
+		p.room = make(room, places)
+	}
 	if err := s.Err(); err != nil {
 		native.Rd_release(handle)
 		return nil, err
@@ -165,6 +170,14 @@ func (p *Program) ReplaceWeights(weights map[string]HostTensor) error {
 	return check(code, &failure)
 }
 
+// ManualSeed restarts the program's random sequence. A loaded program has a generator of its own,
+// and a compiled one shares the process's.
+func (p *Program) ManualSeed(seed uint64) error {
+	defer runtime.KeepAlive(p)
+	var failure native.Error
+	return check(native.Rd_program_manual_seed(p.handle, seed, &failure), &failure)
+}
+
 // FreeIntermediates frees the arenas that no call is using. The next call makes one again.
 func (p *Program) FreeIntermediates() error {
 	defer runtime.KeepAlive(p)
@@ -195,7 +208,7 @@ func (p *Program) Code(target string) (string, error) {
 func (p *Program) Call(s *Scope, in ...Tensor) ([]Tensor, error) {
 	defer runtime.KeepAlive(p)
 	first, count := handles(in)
-	native.Rd_program_call(s.live(), p.handle, first, count)
+	p.inTurn(s, func() { native.Rd_program_call(s.live(), p.handle, first, count) })
 	return s.results()
 }
 
@@ -218,13 +231,27 @@ func (p *Program) Invoke(s *Scope, arguments ...Operand) (Nested, error) {
 		}
 	}
 	s.Fail(w.err)
-	native.Rd_program_call_words(s.live(), p.handle, unsafe.SliceData(w.values), int64(len(w.values)))
+	p.inTurn(s, func() {
+		native.Rd_program_call_words(s.live(), p.handle, unsafe.SliceData(w.values), int64(len(w.values)))
+	})
 	results, err := s.results()
 	if err != nil {
 		return nil, err
 	}
 	result := p.nest(s, func(i int) any { return results[i] })
 	return result, s.Err()
+}
+
+// inTurn makes a call on tensors once there is room. Inside a capture it runs nothing, so needs none.
+func (p *Program) inTurn(s *Scope, call func()) {
+	if p.room != nil && s.openCaptures == 0 && s.live() != 0 {
+		if err := p.room.enter(s.ctx); err != nil {
+			s.Fail(err)
+			return
+		}
+		defer p.room.leave()
+	}
+	call()
 }
 
 func (p *Program) inOrder(arguments []Operand) ([]Operand, error) {

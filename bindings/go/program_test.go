@@ -99,12 +99,12 @@ func TestAWritableInputIsNeverCopied(t *testing.T) {
 func TestACallerThatWaitsWatchesItsContext(t *testing.T) {
 	program := reloaded(t, compileDouble(t), LoadOptions{MaxConcurrency: 1})
 	inputs := Inputs{"x": Float32s([]float32{1}, 1)}
-	program.running <- struct{}{}
+	program.room <- struct{}{}
 	ctx, cancel := context.WithTimeout(background, time.Millisecond)
 	defer cancel()
 	_, err := program.Run(ctx, inputs)
 	wantError(t, err, context.DeadlineExceeded)
-	<-program.running
+	<-program.room
 	_, err = program.Run(background, inputs)
 	wantError(t, err, nil)
 }

@@ -36,11 +36,18 @@ type Memory struct {
 
 // Run runs the program on the inputs' own slices and returns new outputs. Once ctx is done, the
 // call ends with the context's error: while it waits for its turn, before a loop's next trip, or
-// between batches if it has not yet changed state.
+// between steps if it has not yet changed state. It starts no goroutine unless that happens.
 func (p *Program) Run(ctx context.Context, inputs Inputs) (Outputs, error) {
+	if err := p.room.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer p.room.leave()
 	c := p.newCall()
 	defer c.finish()
-	if err := c.start(ctx, inputs); err != nil {
+	if err := c.lendInputs(inputs, orAlignedCopy); err != nil {
+		return nil, err
+	}
+	if err := c.sizeOutputs(); err != nil {
 		return nil, err
 	}
 	outputs := make(Outputs, len(p.outputs))
@@ -61,25 +68,19 @@ func (p *Program) Run(ctx context.Context, inputs Inputs) (Outputs, error) {
 }
 
 // RunInto is like [Program.Run], but writes to the caller's slices. Each must have its output's
-// dtype and shape, and overlap no input and no other output.
+// dtype and shape, and overlap no input and no other output. With a context that cannot end, it
+// makes no garbage, even if the maps and tensors are literals in the call.
 func (p *Program) RunInto(ctx context.Context, outputs Outputs, inputs Inputs) error {
-	c := p.newCall()
-	defer c.finish()
-	if err := c.start(ctx, inputs); err != nil {
+	if err := p.room.enter(ctx); err != nil {
 		return err
 	}
-	err := each("output", p.outputs, outputs, func(i int, output HostTensor) error {
-		array := &c.outputs[i]
-		if dtype := p.outputs[i].DType; output.dtype != dtype {
-			return errorf(ErrType, "expected %v, got %v", dtype, output.dtype)
-		}
-		same := func(got int, wanted int64) bool { return int64(got) == wanted }
-		if !slices.EqualFunc(output.shape, array.Shape[:array.Rank], same) {
-			return errorf(ErrValue, "expected shape %v, got %v", sizes(&array.Spec), output.shape)
-		}
-		return output.lend(array, c.pinner())
-	})
-	if err != nil {
+	defer p.room.leave()
+	c := p.newCall()
+	defer c.finish()
+	if err := c.lendInputs(inputs, orAlignedCopy); err != nil {
+		return err
+	}
+	if err := c.lendOutputs(outputs); err != nil {
 		return err
 	}
 	return c.run(ctx)
@@ -202,28 +203,54 @@ func (c *call) pinner() *runtime.Pinner {
 	return &c.pinners[index]
 }
 
-// start lends the inputs and works out the outputs' specs.
-func (c *call) start(ctx context.Context, inputs Inputs) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := c.lendInputs(inputs); err != nil {
-		return err
-	}
-	return c.sizeOutputs()
-}
+// A placement says what becomes of an input that is not aligned to its elements.
+type placement bool
 
-func (c *call) lendInputs(inputs Inputs) error {
+const (
+	inPlace       placement = false
+	orAlignedCopy placement = true
+)
+
+func (c *call) lendInputs(inputs Inputs, place placement) error {
 	return each("input", c.program.inputs, inputs, func(i int, input HostTensor) error {
+		array := &c.inputs[i]
 		switch {
 		case input.isNumber:
 			c.lendNumber(i, input.dtype, input.number)
 			return nil
-		case c.program.inputs[i].Kind != WritableKind: // A copy would take the writes.
+		case input.holdsNumber:
+			input.holdsNumber = false
+			defer func() { array.Rank = int64(native.RD_RANK_NUMBER) }()
+		case place == orAlignedCopy && c.program.inputs[i].Kind != WritableKind: // A copy would take the writes.
 			input = input.aligned()
 		}
-		return input.lend(&c.inputs[i], c.pinner())
+		return input.lend(array, c.pinner())
 	})
+}
+
+// lendOutputs follows lendInputs.
+func (c *call) lendOutputs(outputs Outputs) error {
+	if err := c.sizeOutputs(); err != nil {
+		return err
+	}
+	return each("output", c.program.outputs, outputs, func(i int, output HostTensor) error {
+		array := &c.outputs[i]
+		if dtype := dtypeOf(array.DType); output.dtype != dtype {
+			return errorf(ErrType, "expected %v, got %v", dtype, output.dtype)
+		}
+		if err := checkShape(&array.Spec, output.sizes()); err != nil {
+			return err
+		}
+		return output.lend(array, c.pinner())
+	})
+}
+
+func checkShape(wanted *native.Spec, shape []int) error {
+	same := func(got int, wanted int64) bool { return int64(got) == wanted }
+	if slices.EqualFunc(shape, wanted.Shape[:wanted.Rank], same) {
+		return nil
+	}
+	return errorf(ErrValue, "expected shape %v, got %v", sizes(wanted), cloneSizes(shape))
 }
 
 func (c *call) lendNumber(i int, dtype DType, bits uint64) {
@@ -259,21 +286,16 @@ func (c *call) outputShapes() Shapes {
 	return shapes
 }
 
-// run waits for its turn in Go, where that holds no thread and the context can end the wait.
 func (c *call) run(ctx context.Context) error {
-	if running := c.program.running; running != nil {
-		select {
-		case running <- struct{}{}:
-			defer func() { <-running }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 	canceller, err := follow(ctx)
 	if err != nil {
 		return err
 	}
 	defer canceller.close()
+	return c.runUntil(canceller)
+}
+
+func (c *call) runUntil(canceller canceller) error {
 	code := native.Rd_program_run_until(c.program.handle, canceller.handle, unsafe.SliceData(c.inputs),
 		int64(len(c.inputs)), unsafe.SliceData(c.outputs), int64(len(c.outputs)), c.failure)
 	return check(code, c.failure)

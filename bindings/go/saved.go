@@ -1,6 +1,7 @@
 package rondel
 
 import (
+	"bytes"
 	"runtime"
 	"strings"
 	"unsafe"
@@ -20,6 +21,17 @@ func (p *Program) Save(path string, targets ...string) error {
 	return err
 }
 
+// MarshalBinary returns what [Program.Save] writes, with the program's load options, for
+// [LoadBytes]. A loaded program keeps the code of all its file's targets.
+func (p *Program) MarshalBinary() ([]byte, error) {
+	defer runtime.KeepAlive(p)
+	return inScope(func(s *Scope) []byte {
+		var size int64
+		data := native.Rd_program_to_bytes(s.live(), p.handle, &size)
+		return bytes.Clone(unsafe.Slice(data, size))
+	})
+}
+
 // LoadOptions configure [Load]. The zero value is the default.
 type LoadOptions struct {
 	// Device is a GPU to run on. The zero value leaves the program on the devices that it had.
@@ -34,6 +46,8 @@ type LoadOptions struct {
 	MaxTarget string
 	// CopyWeights reads the file rather than mapping it, so that it may then change.
 	CopyWeights bool
+	// FreshSeed gives each load random numbers of its own. Otherwise all go on from the saved seed.
+	FreshSeed bool
 }
 
 // Load checks a saved file and makes a program of it. A file holds native code, so trust it as you
@@ -43,9 +57,38 @@ func Load(path string) (*Program, error) { return LoadOptions{}.Load(path) }
 
 // Load is like the function [Load].
 func (o LoadOptions) Load(path string) (*Program, error) {
+	file, err := cString(path)
+	if err != nil {
+		return nil, err
+	}
+	return o.open(func(options *native.LoadOptions, failure *native.Error) int64 {
+		return native.Rd_program_load(file, options, failure)
+	})
+}
+
+// LoadBytes is like [Load], from a copy that it makes of a saved file's bytes, or of those of
+// [Program.MarshalBinary], whose load options it then uses.
+func LoadBytes(data []byte) (*Program, error) {
+	return LoadOptions{}.open(func(_ *native.LoadOptions, failure *native.Error) int64 {
+		return fromBytes(data, nil, failure)
+	})
+}
+
+// LoadBytes is like the function [LoadBytes], with these options in place of any in the bytes.
+func (o LoadOptions) LoadBytes(data []byte) (*Program, error) {
+	return o.open(func(options *native.LoadOptions, failure *native.Error) int64 {
+		return fromBytes(data, options, failure)
+	})
+}
+
+func fromBytes(data []byte, options *native.LoadOptions, failure *native.Error) int64 {
+	return native.Rd_program_from_bytes(unsafe.SliceData(data), int64(len(data)), options, failure)
+}
+
+// open makes a program of the handle that load returns.
+func (o LoadOptions) open(load func(*native.LoadOptions, *native.Error) int64) (*Program, error) {
 	s := NewScope()
 	defer s.Close()
-	file := s.text(path)
 	options := native.LoadOptions{
 		Device:         o.Device.number,
 		Threads:        int64(o.Threads),
@@ -53,6 +96,7 @@ func (o LoadOptions) Load(path string) (*Program, error) {
 		MemoryLimit:    o.MemoryLimit,
 		MaxTarget:      s.optionalText(o.MaxTarget),
 		CopyWeights:    cBool(o.CopyWeights),
+		FreshSeed:      cBool(o.FreshSeed),
 	}
 	if err := s.Err(); err != nil {
 		return nil, err
@@ -62,11 +106,7 @@ func (o LoadOptions) Load(path string) (*Program, error) {
 	defer pinner.Unpin()
 	pinner.Pin(options.MaxTarget)
 	var failure native.Error
-	handle := native.Rd_program_load(file, &options, &failure)
+	handle := load(&options, &failure)
 	s.Fail(check(native.Rd_code(failure.Code), &failure))
-	program, err := newProgram(s, handle)
-	if err == nil && o.MaxConcurrency > 0 {
-		program.running = make(chan struct{}, o.MaxConcurrency)
-	}
-	return program, err
+	return newProgram(s, handle)
 }

@@ -1,6 +1,10 @@
 package rondel
 
-import "rondel/internal/native"
+import (
+	"context"
+
+	"rondel/internal/native"
+)
 
 // A Scope records ops and owns the tensors made in it, until it is closed. One goroutine uses it at
 // a time; its tensors may be used from any scope.
@@ -12,13 +16,14 @@ type Scope struct {
 	err          error
 	words        words
 	openCaptures int
+	ctx          context.Context // With its canceller, as WithContext has set them.
 	canceller    int64
 	failure      *native.Error // Apart, as C may not see memory that holds Go pointers.
 }
 
 // NewScope returns a scope, which the caller must close.
 func NewScope() *Scope {
-	s := &Scope{handle: native.Rd_scope_create(0)}
+	s := &Scope{handle: native.Rd_scope_create(0), ctx: context.Background()}
 	if s.handle == 0 {
 		s.err = errorf(ErrMemory, "no room for a scope")
 	}

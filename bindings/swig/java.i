@@ -206,3 +206,4 @@ static void copy_to_array(JNIEnv* env, jobject array, void* from, int64_t bytes)
 %}
 
 %include "dlpack.i"
+%include "java_calls.i"

@@ -11,6 +11,7 @@
 #include "bindings/python/native/dispatcher.h"
 #include "bindings/python/native/interrupts.h"
 #include "bindings/python/native/objects.h"
+#include "bindings/python/native/pickling.h"
 #include "bindings/python/native/steps.h"
 #include "bindings/python/native/words.h"
 %}
@@ -28,8 +29,10 @@
 %ignore rd_jit_replay;
 %ignore rd_keep;
 %ignore rd_program_call;
+%ignore rd_program_from_bytes;
 %ignore rd_program_memory;
 %ignore rd_program_run;
+%ignore rd_program_to_bytes;
 %ignore rd_release;
 %ignore rd_result;
 %ignore rd_result_count;
@@ -113,9 +116,10 @@
 }
 
 %typemap(in) const rd_load_options* (rd_load_options given = {sizeof(rd_load_options)}) {
-  if (!PyArg_ParseTuple($input, "O&O&O&O&O&O&", ToInt64, &given.device, ToInt64, &given.threads,
+  if (!PyArg_ParseTuple($input, "O&O&O&O&O&O&|O&", ToInt64, &given.device, ToInt64, &given.threads,
                         ToInt64, &given.max_concurrency, ToInt64, &given.memory_limit, ToString,
-                        &given.max_target, ToInt64, &given.copy_weights)) {
+                        &given.max_target, ToInt64, &given.copy_weights, ToInt64,
+                        &given.fresh_seed)) {
     SWIG_fail;
   }
   $1 = &given;
@@ -221,17 +225,20 @@
 %without_gil(rd_cond_end)
 %without_gil(rd_custom_call)
 %without_gil(rd_custom_load)
+%without_gil(rd_jit_dynamic_axis)
 %without_gil(rd_jit_end)
 %without_gil(rd_jit_end_for_replay)
 %without_gil(rd_jit_program)
 %without_gil(rd_load_safetensors)
 %without_gil(rd_onnx_unsupported)
 %without_gil(rd_program_call_words)
+%without_gil(rd_program_close)
 %without_gil(rd_program_code)
 %without_gil(rd_program_free_intermediates)
 %without_gil(rd_program_load)
 %without_gil(rd_program_load_onnx)
 %without_gil(rd_program_load_onnx_bytes)
+%without_gil(rd_program_manual_seed)
 %without_gil(rd_program_profile)
 %without_gil(rd_program_parse)
 %without_gil(rd_program_replace_weights)
@@ -273,6 +280,13 @@ static rd_code rd_program_input_dim(rd_scope scope, rd_program program, int64_t 
 static PyObject* rd_dlpack_as_copy(PyObject* capsule, int versioned) {
   return AsDlCopy(capsule, versioned);
 }
+
+static void rd_program_close(rd_program program) { rd_release(program); }
+
+static PyObject* rd_program_pickle(rd_program program) { return ProgramToBytes(program); }
+static PyObject* rd_program_unpickle(PyObject* bytes) { return ProgramFromBytes(bytes); }
+
+static int64_t rd_python_op_address(void) { return (int64_t)CallPythonOp; }
 
 static void rd_configure(PyObject* tensor_class, PyObject* dim_class, PyObject* error_classes,
                          PyObject* convert_argument) {

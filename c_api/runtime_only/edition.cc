@@ -8,7 +8,8 @@
 #include "c_api/boundary.h"
 #include "c_api/object_table.h"
 #include "c_api/runtime_only/refuse.h"
-#include "runtime/program/load.h"
+#include "runtime/program/program_bytes.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::c_api {
 
@@ -51,13 +52,18 @@ absl::StatusOr<rd_handle> AdoptBoundDim(BasicScope& /*scope*/, const Dim& /*dim*
 
 const char* KindOfOtherHandle(rd_handle /*handle*/) { return nullptr; }
 
-absl::StatusOr<std::shared_ptr<Program>> Load(const std::string& path, const LoadOptions& options) {
-  return LoadProgram(path, options);
+absl::StatusOr<std::shared_ptr<Program>> Load(SavedProgram saved, const LoadOptions& options) {
+  return LoadProgram(std::move(saved), options);
+}
+
+absl::StatusOr<Parcel> ParcelOfCompiled(rd_program /*program*/) {
+  return Refusal("rd_compile_end");
 }
 
 extern "C" {
 
 RD_API rd_code rd_release(rd_handle handle) {
+  const ForkHold hold;
   return !IsHandle(handle) || ReleaseObject(handle) ? RD_OK : RD_ERROR_CLOSED;
 }
 

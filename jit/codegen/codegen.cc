@@ -1,7 +1,5 @@
 #include "jit/codegen/codegen.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -70,11 +68,6 @@ class Shared {
   }
 
  private:
-  Shared() {
-    const auto unlock = [] { Get().mutex_.unlock(); };
-    pthread_atfork([] { Get().mutex_.lock(); }, unlock, unlock);
-  }
-
   std::mutex mutex_;
   ImageCache cache_{kCacheBytes};
   absl::flat_hash_map<std::string, std::vector<std::unique_ptr<Compiler>>> idle_;

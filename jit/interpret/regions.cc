@@ -7,6 +7,7 @@
 #include "runtime/access.h"
 #include "runtime/custom_op.h"
 #include "runtime/errors.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel::interpret {
 namespace {
@@ -25,6 +26,7 @@ absl::StatusOr<Buffers> RunRegion(const Graph& region, const Buffers& inputs, St
 absl::StatusOr<Buffers> RunLoop(const Graph& body, Buffers inputs, bool goes_on, Stop stop) {
   const auto carried = absl::MakeConstSpan(body.outputs()).first(body.outputs().size() - 1);
   while (goes_on) {
+    LetForkPass();
     if (stop != nullptr) RD_RETURN_IF_ERROR((*stop)());
     RD_ASSIGN_OR_RETURN(const Buffers outputs, RunRegion(body, inputs, stop));
     for (size_t i = 0; i < carried.size(); ++i) inputs[carried[i].replaces] = outputs[i];

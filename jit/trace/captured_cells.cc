@@ -13,7 +13,8 @@ namespace {
 
 // Computes or awaits the cells' values, until it finds them all ready under one lock.
 template <typename Cells, typename Use>
-absl::Status WhenReady(const Cells& cells, const Use& use) {
+absl::Status WhenReady(const Cells& cells, const std::function<absl::Status()>* stop,
+                       const Use& use) {
   for (;;) {
     std::vector<Value> unready;
     {
@@ -26,7 +27,7 @@ absl::Status WhenReady(const Cells& cells, const Use& use) {
         return absl::OkStatus();
       }
     }
-    RD_RETURN_IF_ERROR(Evaluate(unready));
+    RD_RETURN_IF_ERROR(Evaluate(unready, {.stop = stop}).status);
   }
 }
 
@@ -38,10 +39,11 @@ class CellTurn final : public Captured::Turn {
     turn_.Reserve(cells_.size());
   }
 
-  absl::StatusOr<bool> Begin(uint64_t weight_changes) override {
+  absl::StatusOr<bool> Begin(uint64_t weight_changes,
+                             const std::function<absl::Status()>* stop) override {
     absl::Cleanup on_failure = [&] { turn_.End(); };
     bool is_current = false;
-    RD_RETURN_IF_ERROR(WhenReady(cells_, [&](const TraceLock& lock) {
+    RD_RETURN_IF_ERROR(WhenReady(cells_, stop, [&](const TraceLock& lock) {
       is_current = owner_.weight_changes() == weight_changes;
       for (size_t i = 0; is_current && i < cells_.size(); ++i) {
         turn_.Take(*cells_[i], cells_[i]->value(lock).type(), lock);
@@ -94,13 +96,14 @@ bool CapturedCells::Holds(const Cell& cell) const {
 absl::StatusOr<Captured::Snapshot> CapturedCells::Read(bool with_state) {
   const int first = with_state ? 0 : state_count_;
   Snapshot snapshot;
-  RD_RETURN_IF_ERROR(WhenReady(absl::MakeSpan(cells_).subspan(first), [&](const TraceLock& lock) {
-    snapshot.weight_changes = weight_changes();
-    for (int i = first; i < std::ssize(cells_); ++i) {
-      (i < state_count_ ? snapshot.state : snapshot.weights)
-          .push_back(cells_[i]->value(lock)->buffer());
-    }
-  }));
+  RD_RETURN_IF_ERROR(WhenReady(absl::MakeSpan(cells_).subspan(first), /*stop=*/nullptr,
+                               [&](const TraceLock& lock) {
+                                 snapshot.weight_changes = weight_changes();
+                                 for (int i = first; i < std::ssize(cells_); ++i) {
+                                   (i < state_count_ ? snapshot.state : snapshot.weights)
+                                       .push_back(cells_[i]->value(lock)->buffer());
+                                 }
+                               }));
   return snapshot;
 }
 

@@ -3,6 +3,9 @@
 #include <atomic>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "runtime/sync/waiting.h"
+
 namespace rondel {
 namespace {
 
@@ -11,7 +14,7 @@ std::atomic<uint64_t> epoch;
 
 struct Shared {
   std::mutex mutex;
-  std::condition_variable landed;
+  Beacon landed;
 };
 
 // Never destroyed, since other threads may still trace while the process exits.
@@ -23,8 +26,15 @@ Shared& TheShared() {
 }  // namespace
 
 TraceLock::TraceLock() : lock_(TheShared().mutex) {}
-void TraceLock::AwaitLanding() { TheShared().landed.wait(lock_); }
-void TraceLock::AnnounceLanding() { TheShared().landed.notify_all(); }
+
+absl::Status TraceLock::AwaitLanding(const std::function<absl::Status()>* stop) {
+  const uint32_t seen = TheShared().landed.signals();
+  lock_.unlock();
+  const absl::Cleanup lock_again = [&] { lock_.lock(); };
+  return TheShared().landed.Await(seen, stop);
+}
+
+void TraceLock::AnnounceLanding() { TheShared().landed.Signal(); }
 
 Cell::Cell(Value value, Device device)
     : id_(last_id.fetch_add(1, std::memory_order_relaxed) + 1),

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "jit/graph/node.h"
 #include "runtime/device.h"
 
@@ -19,8 +20,8 @@ class TraceLock {
  public:
   TraceLock();
 
-  // Lets go of the lock until some node stops being in flight.
-  void AwaitLanding();
+  // Lets go of the lock until some node stops being in flight, or `stop`, as in Call, fails.
+  absl::Status AwaitLanding(const std::function<absl::Status()>* stop);
   static void AnnounceLanding();
 
  private:

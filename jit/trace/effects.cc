@@ -13,12 +13,12 @@ namespace {
 // Gathers the writes of plain code in a log.
 class Transaction final : public Recording {
  public:
-  explicit Transaction(WriteLog& log) : log_(log) {}
+  Transaction(WriteLog& log, const Tracer& tracer) : log_(log), tracer_(tracer) {}
 
   Value Load(const std::shared_ptr<Cell>& cell) override { return cell->CurrentValue(); }
   absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override {
     // An error in the old value shows again in the new, if that depends on it.
-    if (value->may_fail()) Evaluate({cell->CurrentValue()}).IgnoreError();
+    if (value->may_fail()) Compute(cell->CurrentValue()).IgnoreError();
     log_.Store(cell, std::move(value));
     return absl::OkStatus();
   }
@@ -27,11 +27,14 @@ class Transaction final : public Recording {
   absl::Status AllowRead(const TensorType& /*type*/, absl::string_view /*place*/) override {
     return absl::OkStatus();
   }
-  absl::Status Compute(const Value& value) override { return Evaluate({value}); }
+  absl::Status Compute(const Value& value) override {
+    return Evaluate({value}, {.stop = tracer_.stop()}).status;
+  }
   absl::Status Assert(Assertion assertion) override { return assertion.failure; }
 
  private:
   WriteLog& log_;
+  const Tracer& tracer_;
 };
 
 // Lets go of each value, so that a run may overwrite it.
@@ -63,7 +66,7 @@ absl::StatusOr<std::vector<Tensor>> Apply(Tracer& tracer, Effects effects) {
   }
   WriteLog log;
   {
-    tracer.Push(std::make_unique<Transaction>(log));
+    tracer.Push(std::make_unique<Transaction>(log, tracer));
     const absl::Cleanup pop = [&] { tracer.Pop(); };
     RD_RETURN_IF_ERROR(MakeWrites(tracer, effects));
   }

@@ -11,6 +11,7 @@
 #include "jit/trace/promotion.h"
 #include "runtime/errors.h"
 #include "runtime/signature.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel {
 namespace {
@@ -34,7 +35,8 @@ class Flight {
       return (*entry.value)->marks.in_flight;
     };
     while (absl::c_any_of(pending.entries(), in_flight)) {
-      lock.AwaitLanding();
+      status_ = lock.AwaitLanding(options.stop);
+      if (!status_.ok()) return;
       pending = Pending(roots);
     }
     status_ = Plan(pending);
@@ -43,18 +45,13 @@ class Flight {
   Flight(const Flight&) = delete;
   Flight& operator=(const Flight&) = delete;
 
-  ~Flight() {
-    if (!airborne_) return;
-    const TraceLock lock;
-    for (Output& output : outputs_) {
-      if (succeeded_) output.value->Finish(std::move(output.buffer));
-      if (has_overwritten_ && output.reads_expendable) output.value->marks.is_lost = true;
-      output.value->marks.in_flight = false;
-    }
-    TraceLock::AnnounceLanding();
-  }
+  ~Flight() { Land(); }
 
   Evaluation Run() {
+    const IfLostToFork abandon([&] {
+      has_overwritten_ = true;
+      Land();
+    });
     Evaluation evaluation = {status_, graph_.has_value(), std::move(choice_.changed_number)};
     if (airborne_) evaluation.status = CompileAndRun(evaluation);
     succeeded_ = evaluation.status.ok();
@@ -89,6 +86,17 @@ class Flight {
     bool reads_expendable = false;
     BufferRef buffer = nullptr;
   };
+
+  void Land() {
+    if (!airborne_) return;
+    const TraceLock lock;
+    for (Output& output : outputs_) {
+      if (succeeded_) output.value->Finish(std::move(output.buffer));
+      if (has_overwritten_ && output.reads_expendable) output.value->marks.is_lost = true;
+      output.value->marks.in_flight = false;
+    }
+    TraceLock::AnnounceLanding();
+  }
 
   absl::Status Plan(const Pending& pending) {
     for (int i = 0; i < pending.leaf_count(); ++i) {
@@ -306,7 +314,8 @@ absl::Status Evaluate(absl::Span<const Value> roots) { return Evaluate(roots, {}
 
 void EvaluateOnInterpreterForTesting() { compile_options.interpret = true; }
 
-absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots) {
+absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots,
+                               const std::function<absl::Status()>* stop) {
   std::vector<Value> older;
   {
     const TraceLock lock;
@@ -324,7 +333,7 @@ absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots)
       }
     }
   }
-  return older.empty() ? absl::OkStatus() : Evaluate(older);
+  return older.empty() ? absl::OkStatus() : Evaluate(older, {.stop = stop}).status;
 }
 
 }  // namespace rondel

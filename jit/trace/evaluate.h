@@ -64,6 +64,7 @@ absl::Status Evaluate(absl::Span<const Value> roots);
 void EvaluateOnInterpreterForTesting();
 
 // Evaluates, as plain code, whatever the roots need that was pending at the serial `boundary`.
-absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots);
+absl::Status EvaluateOlderThan(uint64_t boundary, absl::Span<const Value> roots,
+                               const std::function<absl::Status()>* stop);
 
 }  // namespace rondel

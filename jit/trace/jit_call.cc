@@ -47,7 +47,7 @@ absl::StatusOr<Tensor> JitCall::MakeAxisDynamic(const Tensor& argument, int64_t 
   const Dim symbol = Dim::Symbol(name, 0, kMaxDynamicSize);
   Tensor view = argument.WithSymbolicAxis(place, Dim::BoundSymbol(*symbol.AsSymbol(), *size));
   // The buffer itself must have the symbolic type, or its size would be part of the recording.
-  RD_RETURN_IF_ERROR(Evaluate({view.cell()->CurrentValue()}));
+  RD_RETURN_IF_ERROR(Evaluate({view.cell()->CurrentValue()}, {.stop = tracer_.stop()}).status);
   const uint64_t serial = view.cell()->Retype(view.base_type());
   for (size_t i = 0; i < arguments_.size(); ++i) {
     if (arguments_[i].cell() != view.cell()) continue;
@@ -136,7 +136,7 @@ absl::Status JitCall::AllowRead(const TensorType& type, absl::string_view place)
 }
 
 absl::Status JitCall::Compute(const Value& value) {
-  if (writes_.empty() && IsGiven(value)) return Evaluate({value});
+  if (writes_.empty() && IsGiven(value)) return Evaluate({value}, {.stop = tracer_.stop()}).status;
   // The writes so far come first, as in plain code.
   std::vector<Value> roots = std::exchange(region_results_, {});
   std::erase_if(roots, [](const Value& result) { return result.use_count() == 1; });

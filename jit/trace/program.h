@@ -16,6 +16,7 @@
 namespace rondel {
 
 struct LoadOptions;
+struct SavedProgram;
 
 // A program as the full library has it: with its graph, and with captured tensors that are cells.
 // So it also runs on tensors, becomes part of captures, and is compiled for other targets.
@@ -34,10 +35,12 @@ class TracedProgram final : public Program {
                                                                std::string text = {});
 
   // Compiles the saved graph if none of the file's code fits.
-  static absl::StatusOr<std::shared_ptr<TracedProgram>> Load(const std::string& path,
+  static absl::StatusOr<std::shared_ptr<TracedProgram>> Load(SavedProgram saved,
                                                              const LoadOptions& options);
   // With no targets, for every CPU level.
   absl::Status Save(const std::string& path, absl::Span<const std::string> targets) const;
+  // What Save writes.
+  absl::StatusOr<SavedProgram> Pack(absl::Span<const std::string> targets) const;
 
   // With no graph, it is parsed from the definition's text when first needed.
   TracedProgram(const Definition& definition, std::optional<Graph> graph,

@@ -63,6 +63,11 @@ absl::StatusOr<std::vector<SavedCode>> CodesFor(absl::Span<const std::string> ta
 
 absl::Status TracedProgram::Save(const std::string& path,
                                  absl::Span<const std::string> targets) const {
+  RD_ASSIGN_OR_RETURN(const SavedProgram saved, Pack(targets));
+  return WriteSavedFile(path, saved);
+}
+
+absl::StatusOr<SavedProgram> TracedProgram::Pack(absl::Span<const std::string> targets) const {
   RD_ASSIGN_OR_RETURN(const Graph* const source, graph());
   SavedProgram saved = {.definition = definition(), .gpus = GpusOf(*source)};
   saved.definition.text = PrintProgram(*source, signature(), definition().captured);
@@ -79,15 +84,13 @@ absl::Status TracedProgram::Save(const std::string& path,
     RD_ASSIGN_OR_RETURN(const Executable executable, BuildExecutable(*source, options));
     code.executable = Serialize(executable);
   }
-  RD_ASSIGN_OR_RETURN(Captured::Snapshot snapshot, captured().Read(/*with_state=*/true));
-  saved.values = std::move(snapshot.state);
-  saved.values.insert(saved.values.end(), snapshot.weights.begin(), snapshot.weights.end());
-  return WriteSavedFile(path, saved);
+  RD_ASSIGN_OR_RETURN(saved.values, Values());
+  return saved;
 }
 
-absl::StatusOr<std::shared_ptr<TracedProgram>> TracedProgram::Load(const std::string& path,
+absl::StatusOr<std::shared_ptr<TracedProgram>> TracedProgram::Load(SavedProgram saved,
                                                                    const LoadOptions& options) {
-  RD_ASSIGN_OR_RETURN(Unpacked unpacked, Unpack(path, options));
+  RD_ASSIGN_OR_RETURN(Unpacked unpacked, Unpack(std::move(saved), options));
   CompileOptions compile_options = {.level = unpacked.level, .offload = unpacked.offload};
   std::optional<Graph> graph;
   if (unpacked.runner.status().code() == UnsupportedError.code) {

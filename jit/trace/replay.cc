@@ -7,6 +7,7 @@
 #include "jit/trace/state_turn.h"
 #include "jit/trace/write_log.h"
 #include "runtime/errors.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel {
 namespace {
@@ -42,9 +43,9 @@ class Replay::Execution {
   }
 
   // Fails if a value that is still pending does.
-  bool TakeBuffers() {
+  bool TakeBuffers(const std::function<absl::Status()>* stop) {
     for (std::vector<Value> unready; !TryTakeBuffers(unready); unready.clear()) {
-      if (!Evaluate(unready).ok()) return false;
+      if (!Evaluate(unready, {.stop = stop}).status.ok()) return false;
     }
     return true;
   }
@@ -68,6 +69,7 @@ class Replay::Execution {
       }
       outputs.push_back(buffer->data());
     }
+    const IfLostToFork end_turn([&] { turn_.End(); });
     RunResult result = program.runner().Run({.inputs = inputs,
                                              .outputs = outputs,
                                              .symbols = replay_.summary_->symbols,
@@ -138,7 +140,7 @@ absl::StatusOr<bool> Replay::Run(absl::Span<const Tensor> reached, std::vector<T
                                  const std::function<absl::Status()>* stop) const {
   const std::shared_ptr<CachedProgram> program = summary_->program.lock();
   Execution execution(*this);
-  if (program == nullptr || !execution.Match(reached) || !execution.TakeBuffers()) return false;
+  if (program == nullptr || !execution.Match(reached) || !execution.TakeBuffers(stop)) return false;
   RD_ASSIGN_OR_RETURN(const bool succeeded, execution.Run(*program, stop));
   if (succeeded) execution.Finish(results);
   return succeeded;

@@ -9,6 +9,7 @@
 #include "jit/trace/recording.h"
 #include "jit/trace/write_log.h"
 #include "runtime/errors.h"
+#include "runtime/program/program.h"
 
 namespace rondel {
 namespace {
@@ -22,8 +23,8 @@ Value Word(uint64_t bits) {
 // The random generator is two ordinary tensors, so captures read and write it like any other state.
 struct Generator {
   Generator() {
-    seed.cell()->set_name("random.seed");
-    draws.cell()->set_name("random.draws");
+    seed.cell()->set_name(kSeedName);
+    draws.cell()->set_name(kDrawsName);
   }
 
   std::mutex mutex;
@@ -57,10 +58,10 @@ absl::Status Tracer::Store(const std::shared_ptr<Cell>& cell, Value value) {
   }
   // Left pending, a write that fails would take the tensor's contents with it. An error in the old
   // value shows again below, if the new one depends on it.
-  Evaluate({cell->CurrentValue()}).IgnoreError();
+  Evaluate({cell->CurrentValue()}, {.stop = stop()}).status.IgnoreError();
   WriteLog log;
   log.Store(cell, std::move(value));
-  return log.Commit({}, {}).status;
+  return log.Commit({}, {.stop = stop()}).status;
 }
 
 Value Tracer::Read(const Tensor& tensor) { return tensor.ViewOf(Load(tensor.cell())); }

@@ -23,7 +23,7 @@ Evaluation WriteLog::Commit(std::vector<Value> roots, EvaluateOptions options) {
   }
   for (const Write& write : undoable_) held.push_back(write.before.node());
   options.held_for_undo = held;
-  Evaluation evaluation = {EvaluateOlderThan(options.weights_until, roots)};
+  Evaluation evaluation = {EvaluateOlderThan(options.weights_until, roots, options.stop)};
   if (evaluation.status.ok()) evaluation = Evaluate(roots, options);
   if (!evaluation.overwritten.empty()) {
     evaluation.status = UndoAll(evaluation);

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <xmmintrin.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "runtime/cpu/cpu_limits.h"
 #include "runtime/cpu/doorbell.h"
+#include "runtime/cpu/float_mode.h"
 #include "runtime/cpu/quiet_thread.h"
 #include "runtime/cpu/share.h"
 
@@ -21,23 +21,6 @@ namespace {
 constexpr size_t kWorkerStackBytes = size_t{1} << 20;
 // Two cache lines, since they are fetched in pairs.
 constexpr size_t kApart = 128;
-
-// While it lives, floats round to nearest, keep subnormals and trap on nothing. In that mode
-// already, it leaves the flags of exceptions raised, as any function does.
-class DefaultFloatMode {
- public:
-  DefaultFloatMode() {
-    if (WasOdd()) _mm_setcsr(_MM_MASK_MASK);
-  }
-  ~DefaultFloatMode() {
-    if (WasOdd()) _mm_setcsr(saved_);
-  }
-
- private:
-  bool WasOdd() const { return (saved_ & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK; }
-
-  const unsigned saved_ = _mm_getcsr();
-};
 
 bool IsSerial(const Launch& launch) {
   return launch.tiles <= std::max<int64_t>(launch.tiles_per_claim, 1);

@@ -1,6 +1,11 @@
 #include "runtime/program/captured.h"
 
+#include <algorithm>
 #include <mutex>
+
+#include "absl/cleanup/cleanup.h"
+#include "runtime/errors.h"
+#include "runtime/sync/waiting.h"
 
 namespace rondel {
 namespace {
@@ -11,17 +16,25 @@ class PrivateCaptured final : public Captured {
       : state_(std::move(state)), weights_(std::move(weights)) {}
 
   absl::StatusOr<Snapshot> Read(bool with_state) override {
-    const std::lock_guard lock(mutex_);
+    if (with_state) turns_.Enter(/*stop=*/nullptr).IgnoreError();
+    const absl::Cleanup leave = [&] {
+      if (with_state) turns_.Leave();
+    };
+    const std::lock_guard lock(weights_mutex_);
     return Snapshot{weight_changes(), with_state ? state_ : std::vector<BufferRef>(), weights_};
   }
 
   void Replace(absl::Span<const Replacement> replacements) override {
-    const std::lock_guard lock(mutex_);
     const int first_weight = static_cast<int>(state_.size());
+    const bool with_state = std::ranges::any_of(
+        replacements, [&](const Replacement& one) { return one.first < first_weight; });
+    if (with_state) turns_.Enter(/*stop=*/nullptr).IgnoreError();
+    const std::lock_guard lock(weights_mutex_);
     for (const auto& [index, buffer] : replacements) {
       (index < first_weight ? state_[index] : weights_[index - first_weight]) = buffer;
     }
     weight_changes_.fetch_add(1, std::memory_order_release);
+    if (with_state) turns_.Leave();
   }
 
   std::unique_ptr<Turn> NewTurn() override { return std::make_unique<LockedTurn>(*this); }
@@ -33,13 +46,16 @@ class PrivateCaptured final : public Captured {
       held.resize(owner.state_.size());
     }
 
-    absl::StatusOr<bool> Begin(uint64_t weight_changes) override {
-      std::unique_lock lock(owner_.mutex_);
-      if (owner_.weight_changes() != weight_changes) return false;
+    absl::StatusOr<bool> Begin(uint64_t weight_changes,
+                               const std::function<absl::Status()>* stop) override {
+      RD_RETURN_IF_ERROR(owner_.turns_.Enter(stop));
+      if (owner_.weight_changes() != weight_changes) {
+        owner_.turns_.Leave();
+        return false;
+      }
       for (size_t i = 0; i < held.size(); ++i) {
         held[i] = {owner_.state_[i].get(), owner_.state_[i].use_count() == 1};
       }
-      lock_ = std::move(lock);
       return true;
     }
 
@@ -47,17 +63,17 @@ class PrivateCaptured final : public Captured {
       for (size_t i = 0; succeeded && i < held.size(); ++i) {
         if (held[i].after != nullptr) owner_.state_[i].swap(held[i].after);
       }
-      lock_.unlock();
+      owner_.turns_.Leave();
     }
 
    private:
     PrivateCaptured& owner_;
-    std::unique_lock<std::mutex> lock_;
   };
 
   // Held for the whole of a run that has state.
-  std::mutex mutex_;
+  Turnstile turns_;
   std::vector<BufferRef> state_;
+  std::mutex weights_mutex_;
   std::vector<BufferRef> weights_;
 };
 

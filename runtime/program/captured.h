@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -37,8 +38,10 @@ class Captured {
    public:
     virtual ~Turn() = default;
 
-    // Waits for them all. Returns false, and holds nothing, if the weights have changed since.
-    virtual absl::StatusOr<bool> Begin(uint64_t weight_changes) = 0;
+    // Waits for them all, unless `stop`, as in Call, fails. Returns false, and holds nothing, if
+    // the weights have changed since.
+    virtual absl::StatusOr<bool> Begin(uint64_t weight_changes,
+                                       const std::function<absl::Status()>* stop) = 0;
     // If the run has succeeded, each `after` trades places with its tensor's old buffer.
     virtual void End(bool succeeded) = 0;
 

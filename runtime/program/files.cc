@@ -33,12 +33,17 @@ absl::StatusOr<FileContents> Map(int descriptor, size_t size) {
   return FileContents{{static_cast<const char*>(data), size}, std::move(owner)};
 }
 
-absl::StatusOr<FileContents> Copy(int descriptor, size_t size) {
+absl::StatusOr<std::shared_ptr<void>> Allocate(size_t size) {
   void* data = nullptr;
   if (posix_memalign(&data, Buffer::kAlignment, size + 1) != 0) {
     return MemoryError("cannot allocate ", size, " bytes");
   }
-  std::shared_ptr<void> owner(data, std::free);
+  return std::shared_ptr<void>(data, std::free);
+}
+
+absl::StatusOr<FileContents> Copy(int descriptor, size_t size) {
+  RD_ASSIGN_OR_RETURN(std::shared_ptr<void> owner, Allocate(size));
+  void* const data = owner.get();
   size_t filled = 0;
   while (filled < size) {
     const ssize_t count = read(descriptor, static_cast<char*>(data) + filled, size - filled);
@@ -65,6 +70,12 @@ absl::StatusOr<FileContents> ReadFile(const std::string& path, bool copy) {
   if (fstat(descriptor, &status) != 0) return LastError();
   if (!S_ISREG(status.st_mode)) return IoError("it is not a regular file");
   return (copy || status.st_size < kFewestBytesToMap ? Copy : Map)(descriptor, status.st_size);
+}
+
+absl::StatusOr<FileContents> CopyContents(absl::string_view bytes) {
+  RD_ASSIGN_OR_RETURN(std::shared_ptr<void> owner, Allocate(bytes.size()));
+  char* const data = static_cast<char*>(owner.get());
+  return FileContents{{data, bytes.copy(data, bytes.size())}, std::move(owner)};
 }
 
 NewFile::~NewFile() {

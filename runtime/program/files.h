@@ -19,6 +19,7 @@ struct FileContents {
 // Maps a large file, unless `copy` is set, and reads any other. A change to a mapped file shows in
 // its contents, and cutting it short makes them fault.
 absl::StatusOr<FileContents> ReadFile(const std::string& path, bool copy);
+absl::StatusOr<FileContents> CopyContents(absl::string_view bytes);
 
 // A file that takes the place of the one at its path in one step, or else leaves no trace.
 class NewFile {

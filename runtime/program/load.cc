@@ -84,9 +84,10 @@ absl::StatusOr<std::unique_ptr<Runner>> StartBestCode(std::vector<SavedCode> cod
 
 }  // namespace
 
-absl::StatusOr<Unpacked> Unpack(const std::string& path, const LoadOptions& options) {
-  RD_ASSIGN_OR_RETURN(SavedProgram saved, ReadSavedFile(path, options.copy_weights));
+absl::StatusOr<Unpacked> Unpack(SavedProgram saved, const LoadOptions& options) {
   Unpacked unpacked = {std::move(saved.definition)};
+  unpacked.definition.origin =
+      std::make_shared<const Origin>(Origin{saved.codes, saved.gpus, options});
   RD_RETURN_IF_ERROR(ChooseMachine(saved, options, unpacked));
   int64_t total = 0;
   for (const BufferRef& value : saved.values) total += value->size();
@@ -108,9 +109,9 @@ absl::StatusOr<Unpacked> Unpack(const std::string& path, const LoadOptions& opti
   return unpacked;
 }
 
-absl::StatusOr<std::shared_ptr<Program>> LoadProgram(const std::string& path,
+absl::StatusOr<std::shared_ptr<Program>> LoadProgram(SavedProgram saved,
                                                      const LoadOptions& options) {
-  RD_ASSIGN_OR_RETURN(Unpacked unpacked, Unpack(path, options));
+  RD_ASSIGN_OR_RETURN(Unpacked unpacked, Unpack(std::move(saved), options));
   RD_RETURN_IF_ERROR(unpacked.runner.status());
   auto program = std::make_shared<Program>(
       std::move(unpacked.definition), *std::move(unpacked.runner),

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,6 +17,14 @@ struct LoadOptions {
   std::optional<CpuLevel> max_level = std::nullopt;
   bool copy_weights = false;
   Program::Limits limits = {};
+  bool fresh_seed = false;
+};
+
+// What a loaded program keeps of its file and its load, so that it can be sent elsewhere.
+struct Origin {
+  std::vector<SavedCode> codes;
+  std::vector<Device> gpus;
+  LoadOptions options;
 };
 
 // A saved file, with its tensors on their devices.
@@ -34,10 +41,10 @@ struct Unpacked {
   absl::StatusOr<std::unique_ptr<Runner>> runner = nullptr;
 };
 
-absl::StatusOr<Unpacked> Unpack(const std::string& path, const LoadOptions& options);
+absl::StatusOr<Unpacked> Unpack(SavedProgram saved, const LoadOptions& options);
 
 // With no compiler. The program is prepared, so its first call is as quick as any.
-absl::StatusOr<std::shared_ptr<Program>> LoadProgram(const std::string& path,
+absl::StatusOr<std::shared_ptr<Program>> LoadProgram(SavedProgram saved,
                                                      const LoadOptions& options);
 
 }  // namespace rondel

@@ -1,10 +1,12 @@
 #include "runtime/program/program.h"
 
+#include <random>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "runtime/errors.h"
 #include "runtime/program/seat.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel {
 namespace {
@@ -37,7 +39,8 @@ Program::Program(Definition definition, std::unique_ptr<Runner> runner,
     : definition_(std::move(definition)),
       runner_(std::move(runner)),
       captured_(std::move(captured)),
-      limits_(limits) {
+      limits_(limits),
+      running_(limits.concurrency) {
   for (int input = 0; input < std::ssize(signature().inputs()); ++input) {
     if (signature().inputs()[input].kind == Signature::Kind::kWritable) writable_.push_back(input);
   }
@@ -84,7 +87,7 @@ void Program::FreeIntermediates() {
 absl::Status Program::Prepare() {
   Seat& seat = TakeSeat();
   const absl::Cleanup leave = [&] { LeaveSeat(seat); };
-  return Pin(seat);
+  return Pin(seat, /*stop=*/nullptr);
 }
 
 absl::Status Program::Replace(absl::Span<const Captured::Replacement> replacements) {
@@ -101,10 +104,31 @@ absl::Status Program::Replace(absl::Span<const Captured::Replacement> replacemen
   }
   // Pin finds that it matches, unless something else has changed a weight meanwhile.
   RD_ASSIGN_OR_RETURN(auto version, MakeVersion(std::move(snapshot.weights)));
-  const std::lock_guard lock(version_mutex_);
+  Passage passage(versioning_);
+  RD_RETURN_IF_ERROR(passage.Enter(/*stop=*/nullptr));
   captured_->Replace(replacements);
   DropVersion();
   version_ = std::move(version);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<BufferRef>> Program::Values() const {
+  RD_ASSIGN_OR_RETURN(Captured::Snapshot snapshot, captured_->Read(/*with_state=*/true));
+  std::vector<BufferRef> values = std::move(snapshot.state);
+  values.insert(values.end(), snapshot.weights.begin(), snapshot.weights.end());
+  return values;
+}
+
+absl::Status Program::Seed(uint64_t seed) {
+  RD_RETURN_IF_ERROR(RestartGenerator(seed));
+  freshly_seeded_in_ = 0;
+  return absl::OkStatus();
+}
+
+absl::Status Program::SeedAfresh() {
+  std::random_device entropy;
+  RD_RETURN_IF_ERROR(RestartGenerator(std::uniform_int_distribution<uint64_t>()(entropy)));
+  freshly_seeded_in_ = ForkGeneration();
   return absl::OkStatus();
 }
 
@@ -131,13 +155,14 @@ void Program::ForEachFreeSeat(absl::FunctionRef<void(Seat&)> visit) {
   }
 }
 
-absl::Status Program::Pin(Seat& seat) {
+absl::Status Program::Pin(Seat& seat, const std::function<absl::Status()>* stop) {
   if (seat.version != nullptr && seat.weight_changes == captured_->weight_changes()) {
     return absl::OkStatus();
   }
   seat.version = nullptr;
   // Held while preparing, so that a burst of calls does that work once.
-  const std::lock_guard lock(version_mutex_);
+  Passage passage(versioning_);
+  RD_RETURN_IF_ERROR(passage.Enter(stop));
   if (version_checked_at_ != captured_->weight_changes()) {
     RD_ASSIGN_OR_RETURN(Captured::Snapshot snapshot, captured_->Read(/*with_state=*/false));
     if (version_ == nullptr || version_->weights != snapshot.weights) {
@@ -163,16 +188,18 @@ void Program::DropVersion() {
   ForEachFreeSeat([](Seat& seat) { seat.version = nullptr; });
 }
 
-void Program::AwaitRoom() {
-  std::unique_lock lock(running_mutex_);
-  has_room_.wait(lock, [&] { return running_ < limits_.concurrency; });
-  ++running_;
-}
-
-void Program::MakeRoom() {
-  const std::lock_guard lock(running_mutex_);
-  --running_;
-  has_room_.notify_one();
+absl::Status Program::RestartGenerator(uint64_t seed) {
+  std::vector<Captured::Replacement> replacements;
+  for (int i = 0; i < std::ssize(definition_.captured); ++i) {
+    const Signature::Port& port = definition_.captured[i];
+    const bool is_seed = port.name == kSeedName;
+    if ((!is_seed && port.name != kDrawsName) || port.type != TensorType{DType::kUInt64, {}})
+      continue;
+    const uint64_t word = is_seed ? seed : 0;
+    RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::CopyOf(&word, sizeof(word), port.device));
+    replacements.emplace_back(i, std::move(buffer));
+  }
+  return Replace(replacements);
 }
 
 }  // namespace rondel

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -12,10 +11,16 @@
 #include "runtime/program/captured.h"
 #include "runtime/runner.h"
 #include "runtime/signature.h"
+#include "runtime/sync/waiting.h"
 
 namespace rondel {
 
+struct Origin;
 struct Seat;
+
+// The random generator's tensors, among those that a program captures.
+inline constexpr char kSeedName[] = "random.seed";
+inline constexpr char kDrawsName[] = "random.draws";
 
 // Compiled code with its signature and its captured tensors. ProgramCall runs it. Thread-safe: each
 // call sees one version of the weights, and calls that write the same tensor take turns.
@@ -32,6 +37,8 @@ class Program {
     std::string target;
     // The graph, for a program that has it in no other form.
     std::string text = {};
+    // Null unless it was loaded.
+    std::shared_ptr<const Origin> origin = nullptr;
   };
 
   // Zero means no limit.
@@ -75,6 +82,14 @@ class Program {
   // The buffers have their tensors' sizes and devices. Calls go on with the old weights while the
   // new ones are prepared.
   absl::Status Replace(absl::Span<const Captured::Replacement> replacements);
+  // Of the captured tensors, at one moment.
+  absl::StatusOr<std::vector<BufferRef>> Values() const;
+
+  // Restarts the generator that the program has captured, if it draws random numbers.
+  absl::Status Seed(uint64_t seed);
+  // The same, from the system's entropy: now, and again in the child of each fork.
+  absl::Status SeedAfresh();
+  bool has_fresh_seed() const { return freshly_seeded_in_ != 0; }
 
  private:
   friend class ProgramCall;
@@ -85,14 +100,11 @@ class Program {
   void ForEachFreeSeat(absl::FunctionRef<void(Seat&)> visit);
 
   // Gives the seat the current version of the weights.
-  absl::Status Pin(Seat& seat);
+  absl::Status Pin(Seat& seat, const std::function<absl::Status()>* stop);
   absl::StatusOr<std::shared_ptr<const Version>> MakeVersion(std::vector<BufferRef> weights) const;
-  // Needs `version_mutex_`.
+  // From inside `versioning_`.
   void DropVersion();
-
-  // Around a run, if the concurrency has a limit.
-  void AwaitRoom();
-  void MakeRoom();
+  absl::Status RestartGenerator(uint64_t seed);
 
   const Definition definition_;
   const std::unique_ptr<Runner> runner_;
@@ -105,13 +117,14 @@ class Program {
   // A list that only grows, to the most calls that there have been at once.
   std::atomic<Seat*> seats_ = nullptr;
 
-  std::mutex version_mutex_;
+  Turnstile versioning_;
   std::shared_ptr<const Version> version_;
   uint64_t version_checked_at_ = 0;
 
-  std::mutex running_mutex_;
-  std::condition_variable has_room_;
-  int64_t running_ = 0;
+  // Around each run, if the concurrency has a limit.
+  Turnstile running_;
+  // A ForkGeneration, or zero.
+  std::atomic<uint32_t> freshly_seeded_in_ = 0;
 };
 
 }  // namespace rondel

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "runtime/errors.h"
+#include "runtime/sync/fork_gate.h"
 
 namespace rondel {
 
@@ -146,16 +147,23 @@ absl::Status ProgramCall::RunOnDevices(Captured::Turn* turn) {
 }
 
 absl::Status ProgramCall::Run(Captured::Turn* turn, bool on_host) {
-  const bool is_limited = program_.limits().concurrency > 0;
-  if (is_limited) program_.AwaitRoom();
-  const absl::Cleanup make_room = [&] {
-    if (is_limited) program_.MakeRoom();
-  };
-  for (bool has_turn = false; !has_turn;) {
-    RD_RETURN_IF_ERROR(program_.Pin(seat_));
-    if (turn == nullptr) return RunInTurn({}, on_host);
-    RD_ASSIGN_OR_RETURN(has_turn, turn->Begin(seat_.weight_changes));
+  if (const uint32_t seeded_in = program_.freshly_seeded_in_;
+      seeded_in != 0 && seeded_in != ForkGeneration()) {
+    RD_RETURN_IF_ERROR(program_.SeedAfresh());
   }
+  if (program_.limits().concurrency == 0) return RunAdmitted(turn, on_host);
+  Passage passage(program_.running_);
+  RD_RETURN_IF_ERROR(passage.Enter(stop));
+  return RunAdmitted(turn, on_host);
+}
+
+absl::Status ProgramCall::RunAdmitted(Captured::Turn* turn, bool on_host) {
+  for (bool has_turn = false; !has_turn;) {
+    RD_RETURN_IF_ERROR(program_.Pin(seat_, stop));
+    if (turn == nullptr) return RunInTurn({}, on_host);
+    RD_ASSIGN_OR_RETURN(has_turn, turn->Begin(seat_.weight_changes, stop));
+  }
+  const IfLostToFork abandon([&] { turn->End(/*succeeded=*/false); });
   bool succeeded = false;
   const absl::Cleanup end_turn = [&] {
     turn->End(succeeded);

@@ -52,6 +52,7 @@ class ProgramCall {
   absl::Status BindAnew();
   absl::Status CheckApart();
   absl::Status Run(Captured::Turn* turn, bool on_host);
+  absl::Status RunAdmitted(Captured::Turn* turn, bool on_host);
   absl::Status RunInTurn(absl::Span<Captured::Held> held, bool on_host);
   absl::Status PlaceHeld(absl::Span<Captured::Held> held);
   absl::Status FitSpare(int written, int64_t bytes, Device device);

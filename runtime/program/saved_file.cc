@@ -1,11 +1,13 @@
 #include "runtime/program/saved_file.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
 #include <tuple>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "runtime/errors.h"
 #include "runtime/program/files.h"
 #include "runtime/record.h"
@@ -137,13 +139,11 @@ bool IsKnown(const Manifest& manifest) {
   return manifest.offsets.size() == manifest.captured.size();
 }
 
-}  // namespace
-
-std::string SavedCode::Target() const {
-  return gpu != 0 ? absl::StrCat("sm_", gpu) : NameOf(level);
-}
-
-absl::Status WriteSavedFile(const std::string& path, const SavedProgram& program) {
+// Gives each piece of the image its offset, the last byte first. The gaps are zeros, and the
+// header, which it returns, has no checksum yet.
+absl::StatusOr<Header> WriteImage(
+    const SavedProgram& program,
+    absl::FunctionRef<absl::Status(int64_t, absl::string_view)> write) {
   const Signature& signature = program.definition.signature;
   Manifest manifest = {.inputs = signature.inputs(),
                        .outputs = signature.outputs(),
@@ -167,27 +167,21 @@ absl::Status WriteSavedFile(const std::string& path, const SavedProgram& program
   const int64_t file_bytes = DataStart(header) + data_bytes;
   header.file_bytes = file_bytes;
 
-  NewFile file(path);
-  RD_RETURN_IF_ERROR(file.Open());
-  RD_RETURN_IF_ERROR(file.Write(file_bytes - 1, absl::string_view("\0", 1)));
-  RD_RETURN_IF_ERROR(file.Write(0, AsBytes(&header, sizeof(header))));
-  RD_RETURN_IF_ERROR(file.Write(sizeof(header), manifest_bytes));
+  RD_RETURN_IF_ERROR(write(file_bytes - 1, absl::string_view("\0", 1)));
+  RD_RETURN_IF_ERROR(write(0, AsBytes(&header, sizeof(header))));
+  RD_RETURN_IF_ERROR(write(sizeof(header), manifest_bytes));
   for (size_t i = 0; i < program.values.size(); ++i) {
     BufferRef value = program.values[i];
     if (IsGpu(value->device())) {
       RD_ASSIGN_OR_RETURN(value, OnDevice(value, Device::kCpu));
     }
     RD_RETURN_IF_ERROR(
-        file.Write(DataStart(header) + manifest.offsets[i], AsBytes(value->data(), value->size())));
+        write(DataStart(header) + manifest.offsets[i], AsBytes(value->data(), value->size())));
   }
-  RD_ASSIGN_OR_RETURN(const FileContents written, file.ReadBack());
-  header.checksum = ChecksumOf(written.bytes, kVersion);
-  RD_RETURN_IF_ERROR(file.Write(0, AsBytes(&header, sizeof(header))));
-  return file.Commit();
+  return header;
 }
 
-absl::StatusOr<SavedProgram> ReadSavedFile(const std::string& path, bool copy) {
-  RD_ASSIGN_OR_RETURN(const FileContents file, ReadFile(path, copy));
+absl::StatusOr<SavedProgram> ReadImage(const FileContents& file) {
   RD_ASSIGN_OR_RETURN(const Header header, CheckWhole(file.bytes));
   RecordReader reader(file.bytes.substr(sizeof(Header), header.manifest_bytes));
   Manifest manifest;
@@ -220,6 +214,47 @@ absl::StatusOr<SavedProgram> ReadSavedFile(const std::string& path, bool copy) {
       std::move(values),
       std::move(manifest.codes),
       std::move(manifest.gpus)};
+}
+
+}  // namespace
+
+std::string SavedCode::Target() const {
+  return gpu != 0 ? absl::StrCat("sm_", gpu) : NameOf(level);
+}
+
+absl::Status WriteSavedFile(const std::string& path, const SavedProgram& program) {
+  NewFile file(path);
+  RD_RETURN_IF_ERROR(file.Open());
+  const auto write = [&](int64_t offset, absl::string_view bytes) {
+    return file.Write(offset, bytes);
+  };
+  RD_ASSIGN_OR_RETURN(Header header, WriteImage(program, write));
+  RD_ASSIGN_OR_RETURN(const FileContents written, file.ReadBack());
+  header.checksum = ChecksumOf(written.bytes, kVersion);
+  RD_RETURN_IF_ERROR(file.Write(0, AsBytes(&header, sizeof(header))));
+  return file.Commit();
+}
+
+absl::Status AppendSavedImage(const SavedProgram& program, std::string& image) {
+  const size_t start = image.size();
+  const auto write = [&](int64_t offset, absl::string_view bytes) {
+    image.resize(std::max(image.size(), start + offset + bytes.size()));
+    bytes.copy(image.data() + start + offset, bytes.size());
+    return absl::OkStatus();
+  };
+  RD_ASSIGN_OR_RETURN(Header header, WriteImage(program, write));
+  header.checksum = ChecksumOf(absl::string_view(image).substr(start), kVersion);
+  return write(0, AsBytes(&header, sizeof(header)));
+}
+
+absl::StatusOr<SavedProgram> ReadSavedFile(const std::string& path, bool copy) {
+  RD_ASSIGN_OR_RETURN(const FileContents file, ReadFile(path, copy));
+  return ReadImage(file);
+}
+
+absl::StatusOr<SavedProgram> ReadSavedImage(absl::string_view image) {
+  RD_ASSIGN_OR_RETURN(const FileContents copy, CopyContents(image));
+  return ReadImage(copy);
 }
 
 }  // namespace rondel

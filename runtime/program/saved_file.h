@@ -35,8 +35,12 @@ struct SavedProgram {
 };
 
 absl::Status WriteSavedFile(const std::string& path, const SavedProgram& program);
+// The bytes that such a file would have.
+absl::Status AppendSavedImage(const SavedProgram& program, std::string& image);
 
 // Checks every byte before it interprets any but the header's. `copy` is as for ReadFile.
 absl::StatusOr<SavedProgram> ReadSavedFile(const std::string& path, bool copy);
+// The same, from a copy that it makes of those bytes.
+absl::StatusOr<SavedProgram> ReadSavedImage(absl::string_view image);
 
 }  // namespace rondel

@@ -154,6 +154,16 @@ class Program(Callee):
     def replace_weights(self, /, **arrays: Any) -> Effect:
         return Effect(("replace-weights", self.form, to_form(list(arrays.items()))))
 
+    def close(self) -> Effect:
+        return Effect(("close", self.form))
+
+    def sent(self) -> "Program":
+        """A copy, by way of the language's own serial form."""
+        return Program(("send", self.form), self.gives_one)
+
+    def manual_seed(self, seed: int) -> Effect:
+        return Effect(("seed-program", self.form, seed))
+
     def save(self, path: str, *targets: Any) -> Effect:
         return Effect(("save", self.form, forms.string(path), *map(to_form, targets)))
 

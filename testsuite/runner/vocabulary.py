@@ -117,6 +117,16 @@ def counter(name: str) -> Host:
     return Host(("counter", name))
 
 
+def mappings() -> Host:
+    """How many mappings of memory the adapter's process has."""
+    return Host(("mappings",))
+
+
+def collect() -> Effect:
+    """Runs the language's garbage collector."""
+    return Effect(("collect",))
+
+
 def set_threads(count: int) -> Effect:
     """Holds until the case ends."""
     return Effect(("set-threads", count))
@@ -218,9 +228,10 @@ def load(
     memory_limit: int = 0,
     max_target: str | None = None,
     copy_weights: bool = False,
+    fresh_seed: bool = False,
 ) -> Program:
     """A saved program. `gives_one` says whether its function returned one bare tensor."""
-    options = (threads, max_concurrency, memory_limit, max_target, copy_weights)
+    options = (threads, max_concurrency, memory_limit, max_target, copy_weights, fresh_seed)
     return Program(
         ("load", forms.string(path), device_form(device), *map(to_form, options)), gives_one
     )

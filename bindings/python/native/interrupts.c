@@ -1,5 +1,9 @@
 #include "bindings/python/native/interrupts.h"
 
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "bindings/python/native/objects.h"
 
 static PyObject* scope_variable;
@@ -34,6 +38,35 @@ int64_t PollSignals(void* context) {
   const int has_raised = PyErr_Occurred() != NULL;
   PyGILState_Release(state);
   return has_raised;
+}
+
+static int32_t CallWithGil(PyObject* function, const rd_array* arrays, int64_t count,
+                           rd_error* error) {
+  if (PyErr_Occurred() != NULL) return RD_ERROR_CANCELLED;
+  PyObject* message = PyObject_CallFunction(function, "LL", (long long)arrays, (long long)count);
+  if (message == NULL) return RD_ERROR_CANCELLED;
+  const int has_failed = message != Py_None;
+  if (has_failed) snprintf(error->message, RD_MAX_MESSAGE, "%s", PyBytes_AsString(message));
+  Py_DECREF(message);
+  return has_failed ? RD_ERROR_VALUE : RD_OK;
+}
+
+static void AwaitExit(void* unused) {
+  (void)unused;
+  for (;;) pause();
+}
+
+int32_t CallPythonOp(void* function, const rd_array* arrays, int64_t count, rd_error* error) {
+  volatile int32_t code = RD_OK;
+  if (!Py_IsInitialized() && PyThread_get_thread_ident() != main_thread_id) AwaitExit(NULL);
+  // As Python exits, it ends any other thread that asks for the GIL. Unwinding through the engine
+  // would abort the process, so the thread stays here.
+  pthread_cleanup_push(AwaitExit, NULL);
+  const PyGILState_STATE state = PyGILState_Ensure();
+  code = CallWithGil(function, arrays, count, error);
+  PyGILState_Release(state);
+  pthread_cleanup_pop(0);
+  return code;
 }
 
 int RunInterruptibly(rd_program program, const rd_array* inputs, int64_t input_count,

@@ -17,8 +17,8 @@ _LONGEST = 2**63 - 1
 class Canceller:
     """Stops what its `with` block computes, after `timeout` seconds or when it is cancelled.
 
-    The call that is running then raises DeadlineError or CancelledError, before a loop's next trip
-    or a program's next batch. Ctrl-C does that too, with no canceller.
+    The call that is running then raises DeadlineError or CancelledError, while it waits, between
+    steps, or before a loop's next trip. Ctrl-C does that too, with no canceller.
     """
 
     def __init__(self, timeout: float | None = None) -> None:

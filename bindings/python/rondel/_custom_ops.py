@@ -26,14 +26,6 @@ class _Array(ctypes.Structure):
     )
 
 
-class _Error(ctypes.Structure):
-    _fields_ = (("code", ctypes.c_int32), ("message", ctypes.c_char * _native.RD_MAX_MESSAGE))
-
-
-_Function = ctypes.CFUNCTYPE(
-    ctypes.c_int32, ctypes.c_void_p, ctypes.POINTER(_Array), ctypes.c_int64, ctypes.POINTER(_Error)
-)
-
 # By name and function, the code that must live as long as the process does.
 _registered: dict[tuple[str, int], object] = {}
 
@@ -51,16 +43,20 @@ def register_op(
             reads.
         context: The address that a native function is given.
     """
-    native: Any = function
-    if not isinstance(function, (int, ctypes._CFuncPtr)):  # type: ignore[attr-defined]
-        if not callable(function):
-            got = type(function).__name__
-            raise InvalidTypeError(f"register_op: expected a function or an address, got {got}")
-        native = _registered.get((name, id(function)))
-        native = native or _Function(functools.partial(_call_python, function, access))
-    address = native if isinstance(native, int) else ctypes.cast(native, ctypes.c_void_p).value
-    _native.custom_register(name, access, address or 0, context)
-    _registered[name, id(function)] = native
+    kept: Any = function
+    if isinstance(function, int):
+        address = function
+    elif isinstance(function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        address = ctypes.cast(kept, ctypes.c_void_p).value or 0
+    elif callable(function):
+        kept = _registered.get((name, id(function)))
+        kept = kept or functools.partial(_call_python, function, access)
+        address, context = _native.python_op_address(), id(kept)
+    else:
+        got = type(function).__name__
+        raise InvalidTypeError(f"register_op: expected a function or an address, got {got}")
+    _native.custom_register(name, access, address, context)
+    _registered[name, id(function)] = kept
     return functools.partial(call_op, name)
 
 
@@ -84,10 +80,11 @@ def _view(array: _Array) -> NDArray[Any]:
 
 
 def _call_python(
-    function: Callable[..., object], access: str, _: int, arrays: Any, count: int, error: Any
-) -> int:
+    function: Callable[..., object], access: str, address: int, count: int
+) -> bytes | None:
+    """Returns the message of a failure. What is no Exception, such as Ctrl-C, reaches the caller."""
     try:
-        views = [_view(array) for array in arrays[:count]]
+        views = [_view(array) for array in (_Array * count).from_address(address)]
         # The function may keep an array, whereas the call's memory is gone when it returns.
         copies = [view.copy() for view in views]
         for copy, letter in zip(copies, access, strict=True):
@@ -97,9 +94,6 @@ def _call_python(
         for view, copy, letter in zip(views, copies, access, strict=True):
             if letter != "r":
                 view[...] = copy
-    except BaseException as failure:
-        message = f"{type(failure).__name__}: {failure}".encode(errors="replace")
-        error.contents.message = message[: _native.RD_MAX_MESSAGE - 1]
-        was_interrupted = isinstance(failure, KeyboardInterrupt)
-        return _native.RD_ERROR_CANCELLED if was_interrupted else _native.RD_ERROR_VALUE
-    return _native.RD_OK
+    except Exception as failure:
+        return f"{type(failure).__name__}: {failure}".encode(errors="replace")
+    return None

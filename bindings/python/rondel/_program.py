@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Program(_native.Caller, Generic[_R_co]):
 
     _inputs: dict[str, Spec]
     _outputs: dict[str, Spec]
+    _structure: object
     _why_unsavable: str | None
 
     def __new__(
@@ -61,11 +63,13 @@ class Program(_native.Caller, Generic[_R_co]):
     ) -> Self:
         inputs = read_specs(handle, _native.RD_PROGRAM_INPUTS)
         outputs = read_specs(handle, _native.RD_PROGRAM_OUTPUTS)
+        given = structure
         if structure is _RECORDED:
             structure = _nesting.from_nodes(iter(_read_nodes(handle)))
         described = [(name, spec.writable, spec.device == "cpu") for name, spec in inputs.items()]
         self = super().__new__(cls, handle, described, tuple(outputs), _nesting.nester(structure))
         self._inputs, self._outputs, self._why_unsavable = inputs, outputs, why_unsavable
+        self._structure = given
         return self
 
     if TYPE_CHECKING:
@@ -147,6 +151,14 @@ class Program(_native.Caller, Generic[_R_co]):
                 arrays.append(as_array(value if isinstance(value, np.ndarray) else asarray(value)))
         _native.program_replace_weights(self._handle, (indices, arrays))
 
+    def manual_seed(self, seed: int, /) -> None:
+        """Restarts the program's random sequence.
+
+        A loaded program has a generator of its own. A compiled one shares the process's.
+        """
+        _refuse_in_capture("a program's manual_seed")
+        _native.program_manual_seed(self._handle, operator.index(seed))
+
     def save(self, path: _Path, /, *, targets: str | Iterable[str] | None = None) -> None:
         """Writes the program, with its weights and its current state, for `rd.load`.
 
@@ -183,11 +195,29 @@ class Program(_native.Caller, Generic[_R_co]):
         """The kernels' assembly for a target, which this machine need not be able to run."""
         return _native.program_code(current_scope(), self._handle, target)
 
+    def close(self) -> None:
+        """Frees the program once the calls in progress finish, without waiting for its last reference.
+
+        Later uses raise ClosedError. Closing it again does nothing.
+        """
+        _native.program_close(self._handle)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def __str__(self) -> str:
         return _native.program_text(current_scope(), self._handle)
 
     def __repr__(self) -> str:
         return f"<rondel.Program ({', '.join(self._inputs)}) -> ({', '.join(self._outputs)})>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle holds what `save` writes, the load options, and the types of the result."""
+        nesting = () if self._structure is _RECORDED else (self._structure, self._why_unsavable)
+        return _unpickle, (_native.program_pickle(self._handle), *nesting)
 
     def __copy__(self) -> Self:
         return self
@@ -278,11 +308,12 @@ def load(
     memory_limit: int | None = None,
     max_target: str | None = None,
     copy_weights: bool = False,
+    fresh_seed: bool = False,
 ) -> Program[Any]:
     """Loads a saved program. The file holds native code, so trust it as you would a library.
 
     The program has its own copy of the saved state. That includes the random generator, which
-    `manual_seed` does not reach: to reseed it, replace the weight `random.seed`.
+    `rd.manual_seed` does not reach: see `fresh_seed` and `Program.manual_seed`.
 
     Args:
         device: A GPU to run on. By default the program stays on the devices that it had.
@@ -292,10 +323,21 @@ def load(
         max_target: Uses no code above this CPU level.
         copy_weights: Reads the file rather than mapping it. A mapped file may be deleted or saved
             over while the program lives, but not changed in place.
+        fresh_seed: Gives each load, unpickled copy and forked child random numbers of its own.
     """
     limits = threads or 0, max_concurrency or 0, memory_limit or 0
-    options = (_native.device_parse(device), *limits, max_target, bool(copy_weights))
+    options = (
+        _native.device_parse(device),
+        *limits,
+        max_target,
+        bool(copy_weights),
+        bool(fresh_seed),
+    )
     return Program(_native.program_load(_encode_path("load", path), options))
+
+
+def _unpickle(data: bytes, *nesting: Any) -> Program[Any]:
+    return Program(_native.program_unpickle(data), *nesting)
 
 
 def _encode_path(function: str, path: object) -> bytes:

@@ -19,6 +19,10 @@ jitting: ContextVar[bool] = ContextVar("rondel.jitting", default=False)
 # What can stop a call. The default lasts as long as the process, and only signals set it off.
 canceller = ContextVar("rondel.canceller", default=_native.interruptible_canceller())  # noqa: B039
 _native.configure_interrupts(_scope, canceller, main_thread().ident or 0)
+# The thread that forks is the child's main one.
+os.register_at_fork(
+    after_in_child=lambda: _native.configure_interrupts(_scope, canceller, get_ident())
+)
 
 peek_scope = _scope.get
 

@@ -29,7 +29,7 @@ _ANNOTATIONS = {
 }
 
 # Ops with at most one result that may compute, and so release the GIL. Those with several all do.
-_WAITING = {"getitem", "realize", "repeat", "setitem", "unique_values"}
+_WAITING = {"assign", "getitem", "realize", "repeat", "setitem", "unique_values"}
 # Ops that may read a value to learn a shape, as do those whose names start with `unique`.
 _READING = {"nonzero", "repeat"}
 # Ops that Python spells with brackets.

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <fstream>
+#include <iterator>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -173,8 +175,32 @@ Value Load(const Evaluator& e, const Form& form) {
                                    number(3),
                                    number(4),
                                    OptionalText(given.at(5)),
-                                   given.at(6).As<bool>() ? 1 : 0};
+                                   given.at(6).As<bool>() ? 1 : 0,
+                                   given.at(7).As<bool>() ? 1 : 0};
   return Program{e.shared->handles.Add(Checked(rd_program_load, OptionalText(given[0]), &options))};
+}
+
+Value Send(const Evaluator& e, const Form& form) {
+  int64_t size = 0;
+  const void* bytes = rd_program_to_bytes(e.scope, e.Get<Program>(form[0]).id, &size);
+  e.CheckScope();
+  return Program{e.shared->handles.Add(Checked(rd_program_from_bytes, bytes, size, nullptr))};
+}
+
+Value Close(const Evaluator& e, const Form& form) {
+  if (rd_release(e.Get<Program>(form[0]).id) != RD_OK) throw Failure("closed", "it was released");
+  return {};
+}
+
+Value SeedProgram(const Evaluator& e, const Form& form) {
+  const List given = e.EvaluateAll(form.From(0));
+  Checked(rd_program_manual_seed, given.at(0).As<Program>().id, given.at(1).As<int64_t>());
+  return {};
+}
+
+Value Mappings(const Evaluator& /*e*/, const Form& /*form*/) {
+  std::ifstream maps("/proc/self/maps");
+  return int64_t{std::count(std::istreambuf_iterator<char>(maps), {}, '\n')};
 }
 
 // ---- Calling ----
@@ -404,6 +430,11 @@ Handlers ProgramForms() {
       {"dim-input", DimInput},
       {"save", Save},
       {"load", Load},
+      {"send", Send},
+      {"close", Close},
+      {"seed-program", SeedProgram},
+      {"mappings", Mappings},
+      {"collect", [](const Evaluator&, const Form&) { return Value(); }},
       {"run", Run},
       {"run-into", RunInto},
       {"invoke", Invoke},

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"runtime"
 	"slices"
 
 	"rondel"
@@ -35,8 +38,13 @@ func (e evaluator) programs(name word, values []any) any {
 		return e.own(must(rondel.LoadOptions{
 			Device: values[1].(rondel.Device), Threads: values[2].(int),
 			MaxConcurrency: values[3].(int), MemoryLimit: int64(values[4].(int)),
-			MaxTarget: maxTarget, CopyWeights: values[6].(bool),
+			MaxTarget: maxTarget, CopyWeights: values[6].(bool), FreshSeed: values[7].(bool),
 		}.Load(values[0].(string))))
+	case "mappings":
+		return bytes.Count(must(os.ReadFile("/proc/self/maps")), []byte("\n"))
+	case "collect":
+		runtime.GC()
+		return nil
 	}
 	if program, ok := values[0].(*rondel.Program); ok {
 		return e.use(name, program, values[1:])
@@ -48,6 +56,12 @@ func (e evaluator) use(name word, program *rondel.Program, values []any) any {
 	switch name {
 	case "save":
 		raise(program.Save(values[0].(string), each[string](values[1:])...))
+	case "send":
+		return e.own(must(rondel.LoadBytes(must(program.MarshalBinary()))))
+	case "close":
+		raise(program.Close())
+	case "seed-program":
+		raise(program.ManualSeed(uint64(values[0].(int))))
 	case "run":
 		outputs := must(program.Run(context.Background(), hostInputs(program, values, nil)))
 		return convert(program.Outputs(), func(spec rondel.Spec) any { return outputs[spec.Name] })

@@ -28,7 +28,7 @@ final class Library {
   private Library() {}
 
   static Object apply(Scope scope, String name, List<?> values) {
-    Object first = values.get(0);
+    Object first = values.isEmpty() ? null : values.get(0);
     return switch (name) {
       case "slice" -> slice(first, values.get(1), values.get(2));
       case "device" -> Device.of((String) first);

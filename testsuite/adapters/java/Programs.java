@@ -5,6 +5,11 @@ import static adapter.Syntax.from;
 import static adapter.Syntax.list;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -56,6 +61,8 @@ final class Programs {
         program.runInto(byPlace(program.outputs(), list(values.get(0))), inputs);
       }
       case "replace-weights" -> program.replaceWeights(byName(HostTensor.class, values.get(0)));
+      case "close" -> program.close();
+      case "seed-program" -> program.manualSeed((Long) values.get(0));
       case "free-intermediates" -> program.freeIntermediates();
       default -> {
         return ask(scope, name, program, values);
@@ -67,6 +74,7 @@ final class Programs {
   private static Object ask(Scope scope, String name, Program program, List<?> values) {
     return switch (name) {
       case "run" -> List.copyOf(program.run(byPlace(program.inputs(), values)).values());
+      case "send" -> Adapter.own(sent(program));
       case "invoke" ->
           tagged(program.invoke(scope, list(values.get(0)), byName(Object.class, values.get(1))));
       case "names" ->
@@ -129,11 +137,22 @@ final class Programs {
         options -> {
           options.device((Device) values.get(1)).threads(integer(values, 2));
           options.maxConcurrency(integer(values, 3)).memoryLimit((Long) values.get(4));
-          options.copyWeights((Boolean) values.get(6));
+          options.copyWeights((Boolean) values.get(6)).freshSeed((Boolean) values.get(7));
           if (values.get(5) instanceof String target) {
             options.maxTarget(target);
           }
         });
+  }
+
+  private static Program sent(Program program) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
+      out.writeObject(program);
+      out.flush();
+      return (Program) new ObjectInputStream(new ByteArrayInputStream(bytes.toByteArray())).readObject();
+    } catch (IOException | ClassNotFoundException error) {
+      throw Adapter.unchecked(error);
+    }
   }
 
   /** Turns a nest of the protocol into Java's own values, and {@link #tagged} does the reverse. */

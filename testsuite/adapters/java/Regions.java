@@ -27,7 +27,7 @@ final class Regions {
   private Regions() {}
 
   static Object apply(Scope scope, String name, List<?> values) {
-    Object first = values.get(0);
+    Object first = values.isEmpty() ? null : values.get(0);
     Object second = values.size() > 1 ? values.get(1) : null;
     return switch (name) {
       case "cond" ->
@@ -47,6 +47,11 @@ final class Regions {
               Program.parse(((Program) first).text(), ((Program) first).weightTensors(scope)));
       case "same-text" -> ((Program) first).text().equals(((Program) second).text());
       case "parse" -> parse(Path.of((String) first), list(second));
+      case "mappings" -> mappings();
+      case "collect" -> {
+        System.gc();
+        yield null;
+      }
       case "load-op", "call-op", "check-ops", "until", "run-until" -> {
         perform(scope, name, values);
         yield null;
@@ -67,6 +72,14 @@ final class Regions {
       case "until" -> until(scope, (Long) first, (Boolean) values.get(1), (Body) values.get(2));
       default ->
           runUntil((Long) first, (Program) values.get(1), each(HostTensor.class, from(2, values)));
+    }
+  }
+
+  private static long mappings() {
+    try {
+      return Files.readAllLines(Path.of("/proc/self/maps")).size();
+    } catch (IOException error) {
+      throw Adapter.unchecked(error);
     }
   }
 

@@ -1,6 +1,9 @@
 """The forms that make, run and describe programs."""
 
 import dataclasses
+import gc
+import pathlib
+import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,7 +60,15 @@ def _compile(
 
 
 def _load(path: str, *options: Any) -> rd.Program[Any]:
-    names = "device", "threads", "max_concurrency", "memory_limit", "max_target", "copy_weights"
+    names = (
+        "device",
+        "threads",
+        "max_concurrency",
+        "memory_limit",
+        "max_target",
+        "copy_weights",
+        "fresh_seed",
+    )
     return rd.load(path, **dict(zip(names, options, strict=True)))
 
 
@@ -97,6 +108,8 @@ def _scalar(name: str, dtype: rd.DType, device: str, default: Any) -> tuple[str,
 # As in forms.py.
 FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "batches": (0, lambda program: program.batches),
+    "close": (0, rd.Program.close),
+    "collect": (0, gc.collect),
     "compile": (0, _compile),
     "dim-input": (0, lambda name, dim, default: (name, rd.Scalar(dim, default))),
     "draw-graph": (0, lambda program: _bytes(program.draw_graph())),
@@ -105,6 +118,7 @@ FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "invoke": (0, lambda program, listed, named: _tagged(program(*listed, **dict(named)))),
     "kernel-count": (0, lambda program: program.kernel_count),
     "load": (0, _load),
+    "mappings": (0, lambda: pathlib.Path("/proc/self/maps").read_bytes().count(b"\n")),
     "memory": (0, lambda program, dims: dataclasses.astuple(program.memory(**dict(dims)))),
     "names": (0, lambda program, part: list(getattr(program, part))),
     "output-shapes": (0, lambda program, dims: [*program.output_shapes(**dict(dims)).values()]),
@@ -114,6 +128,8 @@ FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "run-into": (0, _run_into),
     "save": (0, lambda program, path, *targets: program.save(path, targets=targets or None)),
     "scalar-input": (0, _scalar),
+    "seed-program": (0, rd.Program.manual_seed),
+    "send": (0, lambda program: pickle.loads(pickle.dumps(program))),
     "target": (0, lambda program: program.target),
     "writable": (0, _writable),
 }

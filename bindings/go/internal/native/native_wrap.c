@@ -633,6 +633,17 @@ char *_wrap_rd_version_native_f6a2f5fcb5cc784d() {
 }
 
 
+long long _wrap_rd_abi_version_native_f6a2f5fcb5cc784d() {
+  int64_t result;
+  long long _swig_go_result;
+  
+  
+  result = rd_abi_version();
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 char *_wrap_rd_dtype_name_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
   int64_t arg1 ;
   char *result = 0 ;
@@ -2643,6 +2654,40 @@ intgo _wrap_rd_program_replace_weights_native_f6a2f5fcb5cc784d(long long _swig_g
 }
 
 
+intgo _wrap_rd_program_manual_seed_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_error *_swig_go_2) {
+  rd_program arg1 ;
+  uint64_t arg2 ;
+  rd_error *arg3 = 0 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (rd_program)_swig_go_0; 
+  arg2 = (uint64_t)_swig_go_1; 
+  arg3 = (rd_error *)_swig_go_2;
+  
+  result = (rd_code)rd_program_manual_seed(arg1,arg2,arg3);
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_rd_program_concurrency_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
+  rd_program arg1 ;
+  int64_t *arg2 = 0 ;
+  rd_error *arg3 = 0 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (rd_program)_swig_go_0; 
+  arg2 = (int64_t *)_swig_go_1;
+  arg3 = (rd_error *)_swig_go_2;
+  
+  result = (rd_code)rd_program_concurrency(arg1,arg2,arg3);
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
 intgo _wrap_rd_program_call_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_program arg2 ;
@@ -3344,6 +3389,42 @@ long long _wrap_rd_program_load_native_f6a2f5fcb5cc784d(char *_swig_go_0, rd_loa
   result = rd_program_load((char const *)arg1,(struct rd_load_options const *)arg2,arg3);
   _swig_go_result = result; 
   
+  return _swig_go_result;
+}
+
+
+char *_wrap_rd_program_to_bytes_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2) {
+  rd_scope arg1 ;
+  rd_program arg2 ;
+  int64_t *arg3 = 0 ;
+  void *result = 0 ;
+  char *_swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (rd_program)_swig_go_1; 
+  arg3 = (int64_t *)_swig_go_2;
+  
+  result = (void *)rd_program_to_bytes(arg1,arg2,arg3);
+  _swig_go_result = (void*)result;
+  return _swig_go_result;
+}
+
+
+long long _wrap_rd_program_from_bytes_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long _swig_go_1, rd_load_options *_swig_go_2, rd_error *_swig_go_3) {
+  void *arg1 = 0 ;
+  int64_t arg2 ;
+  rd_load_options *arg3 = 0 ;
+  rd_error *arg4 = 0 ;
+  rd_program result;
+  long long _swig_go_result;
+  
+  arg1 = (void *)_swig_go_0;
+  arg2 = (int64_t)_swig_go_1; 
+  arg3 = (rd_load_options *)_swig_go_2;
+  arg4 = (rd_error *)_swig_go_3;
+  
+  result = rd_program_from_bytes((void const *)arg1,arg2,(struct rd_load_options const *)arg3,arg4);
+  _swig_go_result = result; 
   return _swig_go_result;
 }
 

@@ -55,7 +55,7 @@ type LoadOptions struct {
 	Size                                         uintptr
 	Device, Threads, MaxConcurrency, MemoryLimit int64
 	MaxTarget                                    *byte
-	CopyWeights                                  int64
+	CopyWeights, FreshSeed                       int64
 }
 
 // Memory mirrors rd_memory.

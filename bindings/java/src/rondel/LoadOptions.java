@@ -2,6 +2,8 @@ package rondel;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.function.ToLongFunction;
+
 /** The options of {@link Program#load(java.nio.file.Path, java.util.function.Consumer)}. */
 public final class LoadOptions {
   private Device device = Device.CPU;
@@ -10,6 +12,7 @@ public final class LoadOptions {
   private long memoryLimit;
   private String maxTarget;
   private boolean copyWeights;
+  private boolean freshSeed;
 
   LoadOptions() {}
 
@@ -49,13 +52,21 @@ public final class LoadOptions {
     return this;
   }
 
-  long load(String path) {
+  /** Gives each load, and each deserialized copy, random numbers of its own. */
+  public LoadOptions freshSeed(boolean enabled) {
+    freshSeed = enabled;
+    return this;
+  }
+
+  /** Returns the handle that a function makes from these as an rd_load_options. */
+  long open(ToLongFunction<long[]> load) {
     try (Staging staging = new Staging()) {
       long target = maxTarget == null ? 0 : staging.text(maxTarget);
       long[] struct = {
-        7 * Long.BYTES, device.number, threads, maxConcurrency, memoryLimit, target, copyWeights ? 1 : 0
+        8 * Long.BYTES, device.number, threads, maxConcurrency, memoryLimit, target, copyWeights ? 1 : 0,
+        freshSeed ? 1 : 0
       };
-      return Native.rd_program_load(path, struct);
+      return load.applyAsLong(struct);
     }
   }
 }

@@ -2,6 +2,7 @@ package rondel;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.Serializable;
 import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -20,8 +21,13 @@ import java.util.stream.IntStream;
 /**
  * Compiled tensor code with named inputs and outputs. Any number of threads may use it at once, and
  * one may close it meanwhile.
+ *
+ * <p>Its serial form holds what {@link #save} writes, with the current weights and state, and its
+ * load options. That includes native code, which deserializing runs: a filter for streams that are
+ * not trusted must reject {@code rondel.*}.
  */
-public final class Program extends Handle implements AutoCloseable {
+@SuppressWarnings("serial") // SerialProgram takes its place.
+public final class Program extends Handle implements AutoCloseable, Serializable {
   /**
    * The bytes that a call uses.
    *
@@ -34,6 +40,7 @@ public final class Program extends Handle implements AutoCloseable {
   private final List<Spec> inputs;
   private final List<Spec> outputs;
   private final int kernelCount;
+  private final Room room;
 
   Program(long value, Scope scope) {
     super(value, null);
@@ -41,6 +48,15 @@ public final class Program extends Handle implements AutoCloseable {
     inputs = specs(scope, Native.RD_PROGRAM_INPUTS, (spec, i) -> asInput(scope, spec, i));
     outputs = specs(scope, Native.RD_PROGRAM_OUTPUTS, (spec, i) -> spec);
     kernelCount = count(scope, Native.RD_PROGRAM_KERNELS);
+    long[] places = new long[1];
+    Native.rd_program_concurrency(this, places);
+    room = new Room(places[0]);
+  }
+
+  static Program adopt(long handle) {
+    try (Scope scope = new Scope()) {
+      return new Program(handle, scope);
+    }
   }
 
   /**
@@ -111,8 +127,16 @@ public final class Program extends Handle implements AutoCloseable {
   public static Program load(Path path, Consumer<LoadOptions> options) {
     String file = fileOf(path);
     LoadOptions set = Recorder.configured(new LoadOptions(), options);
-    try (Scope scope = new Scope()) {
-      return new Program(set.load(file), scope);
+    return adopt(set.open(struct -> Native.rd_program_load(file, struct)));
+  }
+
+  /** Like {@link #load(Path, Consumer)}, from the bytes of such a file, such as a jar's resource. */
+  public static Program loadBytes(byte[] file, Consumer<LoadOptions> options) {
+    HostTensor bytes = HostTensor.of(file, requireNonNull(file, "the bytes are null").length);
+    LoadOptions set = Recorder.configured(new LoadOptions(), options);
+    try (Staging staging = new Staging()) {
+      long address = staging.forReading(bytes);
+      return adopt(set.open(struct -> Native.rd_program_from_bytes(address, file.length, struct)));
     }
   }
 
@@ -143,10 +167,7 @@ public final class Program extends Handle implements AutoCloseable {
 
   /** Like {@link #run(Map)}, until the canceller stops it. Null means none. */
   public Map<String, HostTensor> run(Map<String, HostTensor> inputs, Canceller canceller) {
-    try (PreparedCall call = new PreparedCall(this, null, inputsInOrder(inputs))) {
-      call.runAsPrepared(canceller);
-      return byName(call.results::get);
-    }
+    return byName(runOnce(null, inputsInOrder(inputs), canceller)::get);
   }
 
   /**
@@ -154,14 +175,19 @@ public final class Program extends Handle implements AutoCloseable {
    * direct buffer must overlap no input and no other output.
    */
   public void runInto(Map<String, HostTensor> outputs, Map<String, HostTensor> inputs) {
-    try (PreparedCall call = prepare(outputs, inputs)) {
-      call.runAsPrepared(null);
-    }
+    runInto(outputs, inputs, null);
   }
 
-  /** Resolves the names and checks the shapes of a {@link #runInto} once, for many runs. */
+  /** Like {@link #runInto(Map, Map)}, until the canceller stops it. Null means none. */
+  public void runInto(
+      Map<String, HostTensor> outputs, Map<String, HostTensor> inputs, Canceller canceller) {
+    runOnce(inOrder("output", this.outputs, outputs), inputsInOrder(inputs), canceller);
+  }
+
+  /** Resolves the names and checks the shapes of a {@link #runInto(Map, Map)} once, for many runs. */
   public PreparedCall prepare(Map<String, HostTensor> outputs, Map<String, HostTensor> inputs) {
-    return new PreparedCall(this, inOrder("output", this.outputs, outputs), inputsInOrder(inputs));
+    List<HostTensor> written = inOrder("output", this.outputs, outputs);
+    return new PreparedCall(new HostCall(this, written, inputsInOrder(inputs)), room);
   }
 
   /** Arranges the outputs of a run as the body's result was. */
@@ -196,7 +222,9 @@ public final class Program extends Handle implements AutoCloseable {
       String name = i < inputs.size() ? "input \"" + inputs.get(i).name() + "\"" : "argument " + i;
       scope.words.putArgument(name, ordered.get(i));
     }
-    scope.words.pass((words, count) -> Native.rd_program_call_words(scope, this, words, count));
+    scope.inTurn(
+        room,
+        () -> scope.words.pass((words, n) -> Native.rd_program_call_words(scope, this, words, n)));
     return Nested.build(scope, this, scope.results());
   }
 
@@ -213,7 +241,7 @@ public final class Program extends Handle implements AutoCloseable {
     requireNonNull(scope, "the scope is null");
     List<Tensor> in = Tensor.checkedCopy(arguments, "argument");
     try {
-      Native.rd_program_call(scope, this, Tensor.handles(in), in.size());
+      scope.inTurn(room, () -> Native.rd_program_call(scope, this, Tensor.handles(in), in.size()));
     } finally {
       Reference.reachabilityFence(in);
     }
@@ -285,6 +313,14 @@ public final class Program extends Handle implements AutoCloseable {
       }
       Native.rd_program_replace_weights(this, indices, arrays.words, arrays.count);
     }
+  }
+
+  /**
+   * Restarts the program's random sequence. A loaded program has a generator of its own, and a
+   * compiled one shares the process's.
+   */
+  public void manualSeed(long seed) {
+    Native.rd_program_manual_seed(this, seed);
   }
 
   /** Frees the arenas that no call is using. The next call makes one again. */
@@ -408,6 +444,24 @@ public final class Program extends Handle implements AutoCloseable {
     NativeArrays out = new NativeArrays(outputs.size());
     Native.rd_program_size_outputs(this, in.words, in.count, out.words, out.count);
     return out;
+  }
+
+  /** It copies nothing until its turn, so the calls that wait hold no native memory. */
+  private List<HostTensor> runOnce(
+      List<HostTensor> written, List<HostTensor> arguments, Canceller canceller) {
+    Canceller watched = Canceller.orDefault(canceller);
+    room.enter(watched);
+    try (HostCall call = new HostCall(this, written, arguments)) {
+      call.run(watched);
+      return call.results;
+    } finally {
+      room.leave();
+    }
+  }
+
+  /** Returns what a stream holds in the program's place. */
+  private Object writeReplace() {
+    return new SerialProgram(this);
   }
 
   private static Program record(

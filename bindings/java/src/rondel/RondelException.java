@@ -20,7 +20,7 @@ public abstract class RondelException extends RuntimeException {
       case Native.RD_ERROR_CLOSED -> new Closed(message);
       case Native.RD_ERROR_IO -> new Io(message);
       case Native.RD_ERROR_UNSUPPORTED -> new Unsupported(message);
-      case Native.RD_ERROR_CANCELLED -> new Cancelled(message);
+      case Native.RD_ERROR_CANCELLED -> new Cancelled(Thread.currentThread().isInterrupted() ? message + "; its thread is interrupted" : message);
       case Native.RD_ERROR_DEADLINE -> new Deadline(message);
       default -> new Internal(message);
     };
@@ -98,7 +98,7 @@ public abstract class RondelException extends RuntimeException {
     }
   }
 
-  /** A call that its {@link Canceller} stopped. */
+  /** A call that its {@link Canceller}, or an interrupt of its thread, stopped. */
   public static final class Cancelled extends RondelException {
     private static final long serialVersionUID = 1;
 

@@ -15,6 +15,8 @@ import java.util.function.Supplier;
  * its tensors may be used from any scope. It goes on working after it has thrown.
  */
 public final class Scope extends Ops implements AutoCloseable {
+  private Canceller canceller;
+
   /** Opens a scope. */
   public Scope() {
     super(Native.rd_scope_create(0));
@@ -22,6 +24,7 @@ public final class Scope extends Ops implements AutoCloseable {
       throw new RondelException.Memory("no room for a scope");
     }
     handToCaller();
+    setCanceller(null);
   }
 
   /** Frees every tensor of the scope that was not kept. Closing it again does nothing. */
@@ -115,7 +118,9 @@ public final class Scope extends Ops implements AutoCloseable {
 
   /** Makes whatever the scope computes stop when the canceller says so. Null means none. */
   public void setCanceller(Canceller canceller) {
-    Native.rd_scope_set_canceller(this, Canceller.orNone(canceller));
+    Canceller next = Canceller.orDefault(canceller);
+    Native.rd_scope_set_canceller(this, next);
+    this.canceller = next;
   }
 
   /** Restarts the process's random sequence. Inside a capture, each call does. */
@@ -180,6 +185,20 @@ public final class Scope extends Ops implements AutoCloseable {
   /** Returns whether a is less than b, or nothing if that depends on an unbound symbol's value. */
   public Optional<Boolean> dimLess(Dim a, Dim b) {
     return compare(Native.RD_DIM_LESS, a, b);
+  }
+
+  /** Makes a call on tensors once there is room. Inside a capture it runs nothing, so needs none. */
+  void inTurn(Room room, Runnable call) {
+    if (openCaptures > 0) {
+      call.run();
+      return;
+    }
+    room.enter(canceller);
+    try {
+      call.run();
+    } finally {
+      room.leave();
+    }
   }
 
   Map<String, Tensor> namedResults() {

@@ -31,7 +31,22 @@ final class Staging implements AutoCloseable {
     return forReading(HostTensor.of(bytes, bytes.length));
   }
 
-  private long allocate(long bytes) {
+  /** Returns the address of a copy of some arrays, one after another. */
+  long words(long[]... parts) {
+    long count = 0;
+    for (long[] part : parts) {
+      count += part.length;
+    }
+    long start = allocate(count * Long.BYTES);
+    long next = start;
+    for (long[] part : parts) {
+      Native.copy_from_array(next, part, (long) part.length * Long.BYTES);
+      next += (long) part.length * Long.BYTES;
+    }
+    return start;
+  }
+
+  long allocate(long bytes) {
     long address = Native.malloc(Math.max(bytes, 1));
     if (address == 0) {
       throw new RondelException.Memory("no room for a copy of " + bytes + " bytes");

@@ -1,0 +1,26 @@
+package rondel
+
+import "context"
+
+// A room has a place for each call that a program runs at once. The others wait here, where that
+// holds no thread. A nil room has no limit.
+type room chan struct{}
+
+// enter takes a place, unless ctx is done first.
+func (r room) enter(ctx context.Context) error {
+	if err := ctx.Err(); err != nil || r == nil {
+		return err
+	}
+	select {
+	case r <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r room) leave() {
+	if r != nil {
+		<-r
+	}
+}
