@@ -27,6 +27,7 @@ static int Embed(rd_program program, int64_t* ids, int64_t count) {
   rd_error error;
   if (rd_program_size_outputs(program, inputs, 2, &output, 1, &error)) return Fail(error.message);
   float* embedding = output.data = malloc(output.bytes);
+  if (embedding == NULL) return Fail("out of memory");
   const rd_code code = rd_program_run(program, inputs, 2, &output, 1, &error);
   for (int64_t i = 0; code == RD_OK && i < output.spec.shape[1]; ++i)
     printf("%.9g\n", embedding[i]);
@@ -38,7 +39,11 @@ int main(int argc, char** argv) {
   const int count = argc - 2;
   if (count < 1 || count > kMaxTokens) return Fail("usage: embed FILE ID...");
   int64_t ids[kMaxTokens];
-  for (int i = 0; i < count; ++i) ids[i] = strtoll(argv[i + 2], NULL, 10);
+  for (int i = 0; i < count; ++i) {
+    char* end;
+    ids[i] = strtoll(argv[i + 2], &end, 10);
+    if (end == argv[i + 2] || *end != '\0') return Fail("a token's id must be a whole number");
+  }
 
   rd_error error;
   const rd_program program = rd_program_load(argv[1], NULL, &error);
