@@ -46,6 +46,10 @@ class BundleTest(unittest.TestCase):
             output = self.run_bundle("suite", language, "exchange/*between*", "--device=cpu:1")
             self.assertIn("1 passed, 0 failed", output)
 
+    def test_it_has_the_custom_ops_of_the_suite(self):
+        output = self.run_bundle("suite", "c", "custom_ops/*failure*", "--device=cpu")
+        self.assertIn("1 passed, 0 failed", output)
+
     def test_it_runs_every_row_of_the_benchmark(self):
         output = self.run_bundle("benchmark", "--device=cpu", "--small", "--rounds=1")
         self.assertEqual(output.count("| rondel "), 10)

@@ -1,4 +1,4 @@
-"""Writes the GPU bundle: stripped programs, and each shared library once, in lib/."""
+"""Writes the GPU bundle: stripped programs, and Rondel's library once, in lib/."""
 
 import argparse
 import pathlib
@@ -22,7 +22,7 @@ def main() -> None:
     files = {}
     for name, _, path in (text.partition("=") for text in options.files):
         base = pathlib.PurePath(name).name
-        files[f"lib/{base}" if base.startswith("lib") and base.endswith(".so") else name] = path
+        files[f"lib/{base}" if base == "librondel.so" else name] = path
     top = options.output.name.removesuffix(".tar.gz")
     with (
         tempfile.TemporaryDirectory() as folder,
