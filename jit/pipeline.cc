@@ -30,14 +30,16 @@ absl::StatusOr<Graph> RunPasses(Graph graph, const Machine& machine, bool fuses)
   if (fuses) graph = RecognizeComposites(graph);
   graph = PlaceOnDevices(graph);
   graph = LowerAttention(graph);
+  graph = LowerToWinograd(graph, machine);
   graph = LowerConvolutions(graph);
   graph = LowerMatMuls(graph, machine);
   graph = LowerGpuScatters(graph);
   graph = LowerGpuSorts(graph);
-  graph = LowerLongConcats(graph);
+
   graph = SplitLongReductions(graph);
   graph = Simplify(graph);
   graph = SinkPermutes(graph);
+  graph = LowerLongConcats(graph);
   graph = Simplify(graph);
   if (!fuses) graph = SeparateOps(graph);
   // Equal nodes of two devices may have merged.

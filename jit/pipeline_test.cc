@@ -77,6 +77,21 @@ TEST_F(PipelineTest, AProductTakesItsBiasActivationAndResidual) {
   EXPECT_GE(runner->DerivedBytes(), 48 * 48 * 4);
 }
 
+TEST_F(PipelineTest, WinogradsWeightsAreTransformedAheadOfTheCalls) {
+  const Value x = build::Permute(Input({batch_, 30, 30, 64}), {0, 3, 1, 2});
+  const Value y = Relu(build::Conv2d(x, Weight({64, 64, 3, 3}), {1, 1, 1, 1, 1}));
+  const auto runner = Compiled({build::Permute(y, {0, 2, 3, 1})});
+  EXPECT_EQ(runner->KernelCount(), 1);
+  EXPECT_EQ(runner->DerivedBytes(), 36 * 64 * 64 * 4);
+}
+
+TEST_F(PipelineTest, AttentionIsOneKernel) {
+  const auto heads = [&] { return build::Permute(Input({batch_, 4, 32}), {1, 0, 2}); };
+  const Value one = build::Number(DType::kFloat32, 1);
+  const auto runner = Compiled({build::Attention(heads(), heads(), heads(), one, Input({batch_}))});
+  EXPECT_EQ(runner->KernelCount(), 1);
+}
+
 TEST_F(PipelineTest, ConvolutionsTakeTheirEpiloguesAndStayChannelsLast) {
   Value x = Input({1, 8, 20, 20});
   for (int layer = 0; layer < 3; ++layer) {

@@ -69,6 +69,10 @@ enum class Opcode : uint8_t {
   // [n, c, h, w] and [out, c / groups, kh, kw], with no padding.
   // ints = {stride h, stride w, dilation h, dilation w, groups}.
   kConv2d,
+  // (x [n, h, w, c], weight [out, c, 3, 3], the weight's transform [panels, points, c, width]):
+  // a convolution, channels last, of x among zeros, dims = {above, left} of them before it. Each
+  // patch of the result is ints[0] pixels square. Made by lowering; see winograd.h.
+  kWinogradConv,
   // (q [..., m, d], k [..., n, d], v [..., n, e], scalar scale, bias broadcastable to [..., m, n]):
   // softmax(q @ k^T * scale + bias) @ v. A row whose scores are all -inf gives zeros.
   kAttention,

@@ -95,6 +95,8 @@ class Verifier {
         return VerifyMatMul(operation, operands);
       case Opcode::kConv2d:
         return VerifyConv2d(operation, operands);
+      case Opcode::kWinogradConv:
+        return VerifyWinogradConv(operation, operands);
       case Opcode::kAttention:
         return VerifyAttention(operation, operands);
       case Opcode::kTransfer:
@@ -407,6 +409,19 @@ class Verifier {
       return build::WindowCount(image[axis], weight[axis], op.ints[axis - 2], op.ints[axis]);
     };
     return ExpectResult(op, x[0].dtype, {image[0], weight[0], extent(2), extent(3)});
+  }
+
+  absl::Status VerifyWinogradConv(const Operation& op, Types x) {
+    RD_REQUIRE(x.size() == 3 && op.ints.size() == 1 && op.dims.size() == 2,
+               "needs three operands, a patch size and two paddings");
+    for (const TensorType& type : {x[0], x[1], x[2], op.type}) {
+      RD_REQUIRE(type.dtype == DType::kFloat32 && type.rank() == 4, "needs float32 of rank 4");
+    }
+    const Dim span = Dim(op.ints[0]) + 2;
+    RD_REQUIRE(x[1].shape == (Shape{op.type.shape[3], x[0].shape[3], 3, 3}) &&
+                   x[2].shape[1] == span * span && x[2].shape[2] == x[0].shape[3],
+               "the weight does not fit");
+    return absl::OkStatus();
   }
 
   absl::Status VerifyAttention(const Operation& op, Types x) {

@@ -26,6 +26,7 @@ bool MayFuse(Opcode opcode) {
     case Opcode::kMatMul:
     case Opcode::kPackedMatMul:
     case Opcode::kTiledMatMul:
+    case Opcode::kWinogradConv:
       return true;
     default:
       return false;

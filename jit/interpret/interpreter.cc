@@ -93,6 +93,8 @@ absl::Status Compute(const Operation& operation, absl::Span<const Array* const> 
     case Opcode::kTiledMatMul:
     case Opcode::kMergeRuns:
       return UnsupportedError("only a GPU runs ", NameOf(operation.opcode));
+    case Opcode::kWinogradConv:
+      return UnsupportedError("only compiled code runs ", NameOf(operation.opcode));
     case Opcode::kConv2d:
       interpret::Conv2d(operation, *x[0], *x[1], out);
       break;

@@ -9,7 +9,7 @@ namespace rondel {
 
 namespace {
 
-bool SuitsOneGpuKernel(const Node& attention) {
+bool SuitsOneKernel(const Node& attention) {
   const auto fits = [](const Dim& width) {
     constexpr int64_t kMaxWidth = 256;
     return width.is_constant() && width.constant() > 0 && width.constant() <= kMaxWidth;
@@ -33,9 +33,8 @@ Value WeightedMean(const Value& powers, const Value& total, const Value& values,
 }  // namespace
 
 Graph LowerAttention(const Graph& graph) {
-  const std::vector<Device> devices = DevicesOf(graph);
   return Lower(graph, Opcode::kAttention, [&](const Node& node, absl::Span<const Value> operands) {
-    if (IsGpu(devices[node.id]) && SuitsOneGpuKernel(node)) return Value();
+    if (SuitsOneKernel(node)) return Value();
     const Value& queries = operands[0];
     const Value& keys = operands[1];
     const Value& values = operands[2];

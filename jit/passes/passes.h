@@ -20,8 +20,11 @@ Graph GroupRepeatedHeads(const Graph& graph);
 Graph RecognizeNorms(const Graph& graph);
 Graph RecognizeGelu(const Graph& graph);
 
-// To matrix products around a softmax, unless a GPU has a kernel for the whole.
+// To matrix products around a softmax, unless there is a kernel for the whole.
 Graph LowerAttention(const Graph& graph);
+
+// To kWinogradConv, for those convolutions on a CPU that it makes quicker.
+Graph LowerToWinograd(const Graph& graph, const Machine& machine);
 
 // To matrix products over windows, channels last.
 Graph LowerConvolutions(const Graph& graph);

@@ -17,8 +17,9 @@ Axes Inverse(const Axes& axes) {
 }
 
 // What `items`, given for the permuted axes, are for the axes before the permutation.
-std::vector<Dim> Unpermuted(const std::vector<Dim>& items, const Axes& axes) {
-  std::vector<Dim> result(items.size());
+template <typename T>
+std::vector<T> Unpermuted(const std::vector<T>& items, const Axes& axes) {
+  std::vector<T> result(items.size());
   for (size_t i = 0; i < axes.size(); ++i) result[axes[i]] = items[i];
   return result;
 }
@@ -44,7 +45,7 @@ class Sinker {
     const bool inherits =
         opcode == Opcode::kReshape && in_product_order_.contains(value->operand(0)->serial());
     if (inherits || opcode == Opcode::kPackedMatMul || opcode == Opcode::kTiledMatMul ||
-        opcode == Opcode::kReduce) {
+        opcode == Opcode::kWinogradConv || opcode == Opcode::kReduce) {
       in_product_order_.insert(value->serial());
     }
     return value;
@@ -67,6 +68,16 @@ class Sinker {
         if (permute.node() != operands[0].node()) return {};
         operation.dims = Unpermuted(operation.dims, axes);
         return Emerge(std::move(operation), {source, operands[1]}, std::move(axes));
+      case Opcode::kSlice:
+        operation.dims = Unpermuted(operation.dims, axes);
+        operation.ints = Unpermuted(operation.ints, axes);
+        return Emerge(std::move(operation), {source}, std::move(axes));
+      case Opcode::kGather:
+        if (permute.node() != operands[0].node() || operands[1].rank() != 1) return {};
+        operation.ints[0] = axes[operation.ints[0]];
+        return Emerge(std::move(operation), {source, operands[1]}, std::move(axes));
+      case Opcode::kConcat:
+        return SinkPastConcat(std::move(operation), operands, axes);
       case Opcode::kWindow:
         operation.ints[0] = axes[operation.ints[0]];
         axes.push_back(std::ssize(axes));
@@ -96,6 +107,16 @@ class Sinker {
       }
     }
     return Emerge(map, sources, axes);
+  }
+
+  Value SinkPastConcat(Operation concat, absl::Span<const Value> pieces, const Axes& axes) {
+    std::vector<Value> sources;
+    for (const Value& piece : pieces) {
+      if (piece->opcode() != Opcode::kPermute || piece->ints() != axes) return {};
+      sources.push_back(piece->operand(0));
+    }
+    concat.ints[0] = axes[concat.ints[0]];
+    return Emerge(std::move(concat), sources, axes);
   }
 
   Value SinkPastReduce(Operation reduce, const Value& source, const Axes& axes) {

@@ -17,6 +17,8 @@
 namespace rondel::property {
 namespace {
 
+using Flavor = RandomProgram::Flavor;
+
 // Memory that starts or ends at a page which faults, so that a stray access is caught.
 class GuardedMemory {
  public:
@@ -49,8 +51,8 @@ class GuardedMemory {
 // One random program with its own captured tensors.
 class Subject {
  public:
-  Subject(uint64_t seed, const std::vector<Dim>& symbols, CompileOptions options)
-      : source_(seed, symbols, /*has_regions=*/seed % 7 == 6) {
+  Subject(uint64_t seed, const std::vector<Dim>& symbols, Flavor flavor, CompileOptions options)
+      : source_(seed, symbols, flavor) {
     auto owned = std::make_unique<ProgramRecording>(options);
     ProgramRecording& recording = *owned;
     tracer_.Push(std::move(owned));
@@ -126,14 +128,14 @@ CompileOptions OptionsFor(uint64_t seed) {
 }
 
 // Returns the calls that gave results.
-int Check(uint64_t seed) {
+int Check(uint64_t seed, Flavor flavor) {
   std::vector<Dim> symbols = {Dim::Symbol("m", 0, 40), Dim::Symbol("n", 1, 20)};
   symbols.resize(seed % 3);
-  Subject oracle(seed, symbols, {.level = {}, .schedule_level = {}, .interpret = true});
+  Subject oracle(seed, symbols, flavor, {.level = {}, .schedule_level = {}, .interpret = true});
   CompileOptions options = OptionsFor(seed);
   options.switches = {
       .no_fusion = seed % 25 == 0, .no_planning = seed % 7 == 0, .poison = seed % 5 == 1};
-  Subject compiled(seed, symbols, options);
+  Subject compiled(seed, symbols, flavor, options);
   EXPECT_EQ(oracle.program().status(), absl::OkStatus());
   if (!oracle.program().ok()) return 0;
   SCOPED_TRACE((*oracle.program())->Text());
@@ -163,15 +165,23 @@ int Check(uint64_t seed) {
   return compared;
 }
 
-TEST(RandomPrograms, CompileToWhatTheInterpreterGives) {
-  const std::vector<uint64_t> seeds = Seeds(600);
+void CheckAll(uint64_t count, absl::FunctionRef<Flavor(uint64_t seed)> flavor_of) {
+  const std::vector<uint64_t> seeds = Seeds(count);
   int compared = 0;
   for (const uint64_t seed : seeds) {
     SCOPED_TRACE(testing::Message() << "RONDEL_SEEDS=" << seed << ":1");
-    compared += Check(seed);
-    if (HasFailure()) return;
+    compared += Check(seed, flavor_of(seed));
+    if (testing::Test::HasFailure()) return;
   }
   EXPECT_GE(compared, std::ssize(seeds) * 3 / 2 - 4) << "most calls should get as far as results";
+}
+
+TEST(RandomPrograms, CompileToWhatTheInterpreterGives) {
+  CheckAll(600, [](uint64_t seed) { return seed % 7 == 6 ? Flavor::kRegions : Flavor::kOps; });
+}
+
+TEST(RandomLayers, CompileToWhatTheInterpreterGives) {
+  CheckAll(100, [](uint64_t) { return Flavor::kLayers; });
 }
 
 }  // namespace

@@ -14,15 +14,15 @@ constexpr double kFreshBound = 3;
 constexpr double kLarge = 1e6;
 constexpr int64_t kMaxCount = 40'000;
 
+Argument Of(DType dtype) { return Int(static_cast<int64_t>(dtype)); }
+
+}  // namespace
+
 Argument Dims(absl::Span<const Dim> dims) {
   Argument::List list;
   for (const Dim& dim : dims) list.push_back({dim});
   return {list};
 }
-Argument Int(int64_t number) { return {number}; }
-Argument Of(DType dtype) { return Int(static_cast<int64_t>(dtype)); }
-
-}  // namespace
 
 BufferRef RandomElements(std::mt19937_64& random, DType dtype, int64_t count) {
   BufferRef buffer = Buffer::Allocate(count * SizeOf(dtype)).value();
@@ -36,8 +36,12 @@ BufferRef RandomElements(std::mt19937_64& random, DType dtype, int64_t count) {
   return buffer;
 }
 
-RandomProgram::RandomProgram(uint64_t seed, std::vector<Dim> symbols, bool has_regions)
-    : seed_(seed), symbols_(std::move(symbols)), has_regions_(has_regions), random_(seed) {
+RandomProgram::RandomProgram(uint64_t seed, std::vector<Dim> symbols, Flavor flavor)
+    : seed_(seed), symbols_(std::move(symbols)), flavor_(flavor), random_(seed) {
+  if (flavor == Flavor::kLayers) {
+    argument_types_ = {AnyImageType()};
+    return;
+  }
   for (const Dim& symbol : symbols_) {
     Shape shape = AnyShape();
     shape.resize(std::min<size_t>(shape.size(), 2));
@@ -56,11 +60,12 @@ std::vector<RandomProgram::Result> RandomProgram::Record(Tracer& tracer,
                                                          absl::Span<const Tensor> arguments) {
   random_.seed(~seed_);
   tracer_ = &tracer;
+  if (flavor_ == Flavor::kLayers) return RecordLayers(arguments.front());
   pool_ = captured_;
   pool_.insert(pool_.end(), arguments.begin(), arguments.end());
   bounds_.clear();
   for (const Tensor& tensor : pool_) BoundOf(tensor) = kMaxBound;
-  AddSteps(2 + Below(has_regions_ ? 12 : 24));
+  AddSteps(2 + Below(flavor_ == Flavor::kRegions ? 12 : 24));
 
   std::vector<Result> results;
   for (size_t i = 0; i < pool_.size(); ++i) {
@@ -78,7 +83,7 @@ void RandomProgram::AddSteps(int64_t count) {
       &RandomProgram::AddReduction, &RandomProgram::AddReduction, &RandomProgram::AddLookup,
       &RandomProgram::AddProduct,   &RandomProgram::AddWindows,   &RandomProgram::AddInexact};
   for (; count > 0; --count) {
-    if (has_regions_ && depth_ < 3 && OneIn(6)) {
+    if (flavor_ == Flavor::kRegions && depth_ < 3 && OneIn(6)) {
       OneIn(2) ? AddBranches() : AddLoop();
     } else {
       (this->*kSteps[Below(kSteps.size())])();
@@ -169,7 +174,8 @@ RandomProgram::Made RandomProgram::Try(const char* op, const List& arguments) {
   const absl::StatusOr<std::vector<Tensor>> results = ApplyOp(*tracer_, FindOp(op), arguments);
   if (!results.ok() || results->empty()) return std::nullopt;
   const Tensor& result = results->back();
-  return ElementCount(result.shape()).Bounds().max <= kMaxCount ? Made(result) : std::nullopt;
+  const int64_t limit = flavor_ == Flavor::kLayers ? 2 * kMaxCount : kMaxCount;
+  return ElementCount(result.shape()).Bounds().max <= limit ? Made(result) : std::nullopt;
 }
 
 void RandomProgram::Keep(const Made& made, double bound) {
@@ -349,7 +355,7 @@ void RandomProgram::AddWindows() {
   Made x = AsFloat(Pick());
   while (x && x->rank() < 4) x = Try("expand_dims", {{*x}, Int(Below(2) * std::min(x->rank(), 1))});
   if (!x || x->rank() != 4) return;
-  const Shape window = {1 + Below(3), 1 + Below(3)};
+  Shape window = {1 + Below(3), 1 + Below(3)};
   const Argument stride = Dims({1 + Below(2), 1 + Below(2)});
   const Argument padding = Int(Below(2));
   if (OneIn(3) || !x->dim(1).is_constant()) {
@@ -359,6 +365,8 @@ void RandomProgram::AddWindows() {
   const int64_t groups =
       OneIn(2) ? 1 : std::max<int64_t>(OneIn(2) ? channels : std::gcd(channels, 2), 1);
   const int64_t outputs = groups * OneOf({1, 2, 5, 19});
+  // Winograd's form is not exact. The layers have it.
+  if (channels >= 16 && window[0] == 3) window[1] = 1 + Below(2);
   const Tensor weight = Weight(x->dtype(), {outputs, channels / groups, window[0], window[1]});
   Keep(Try("conv2d", {{*x},
                       {weight},

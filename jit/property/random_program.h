@@ -16,6 +16,10 @@ namespace rondel::property {
 // Small whole numbers, as the bytes of a tensor.
 BufferRef RandomElements(std::mt19937_64& random, DType dtype, int64_t count);
 
+// Arguments of ops.
+Argument Dims(absl::Span<const Dim> dims);
+inline Argument Int(int64_t number) { return {number}; }
+
 // The same seed gives the same ops. Most values stay small whole numbers, so they are exact in any
 // order of summation, and comparisons, casts and indices of them can be checked exactly too. An
 // inexact value only ever meets ops that are well conditioned.
@@ -26,8 +30,12 @@ class RandomProgram {
     bool is_exact;
   };
 
+  // Any ops; those and branches and loops; or a network's layers, at sizes that have schedules of
+  // their own.
+  enum class Flavor : uint8_t { kOps, kRegions, kLayers };
+
   // `symbols` may stand in the arguments' shapes.
-  RandomProgram(uint64_t seed, std::vector<Dim> symbols, bool has_regions = false);
+  RandomProgram(uint64_t seed, std::vector<Dim> symbols, Flavor flavor);
 
   const std::vector<TensorType>& argument_types() const { return argument_types_; }
   // The tensors from outside, which the body reads and may write.
@@ -88,9 +96,16 @@ class RandomProgram {
   void AddBranches();
   void AddLoop();
 
+  TensorType AnyImageType();
+  Made Scaled(const Tensor& x, double factor);
+  Made Convolved(const Tensor& image);
+  Made Attended(const Tensor& image);
+  Made AnyLayer(const Tensor& image);
+  std::vector<Result> RecordLayers(const Tensor& image);
+
   const uint64_t seed_;
   const std::vector<Dim> symbols_;
-  const bool has_regions_;
+  const Flavor flavor_;
   std::mt19937_64 random_;
   std::vector<TensorType> argument_types_;
   std::vector<Tensor> captured_;

@@ -23,7 +23,8 @@ enum class Way : uint8_t { kLooped, kMapped };
 class Subject {
  public:
   Subject(uint64_t seed, Way way, const CompileOptions& options)
-      : source_(seed, {}, /*has_regions=*/true), type_(source_.argument_types().front()) {
+      : source_(seed, {}, RandomProgram::Flavor::kRegions),
+        type_(source_.argument_types().front()) {
     type_.shape.insert(type_.shape.begin(), kExamples);
     tracer_.Push(std::make_unique<ProgramRecording>(options));
     auto& recording = static_cast<ProgramRecording&>(*tracer_.recording());

@@ -33,6 +33,9 @@ std::string NameInLabel(const Node& node) {
     case Opcode::kPackedMatMul:
     case Opcode::kTiledMatMul:
       return absl::StrCat("matmul(k=", node.operand(0).dim(-1).ToString(), ")");
+    case Opcode::kWinogradConv:
+      return absl::StrCat("winograd(", node.ints()[0], "x", node.ints()[0],
+                          ", c=", node.operand(0).dim(-1).ToString(), ")");
     case Opcode::kWindow:
       return NameOf(opcode);
     case Opcode::kBarrier:

@@ -16,9 +16,24 @@ bool IsStatic(const Node& node) {
          absl::c_all_of(node.dims(), std::mem_fn(&Dim::is_constant));
 }
 
+// The nodes whose one user is a reduction, into which they are inlined.
+std::vector<bool> FindOnlyReduced(const Graph& graph) {
+  std::vector<bool> is_used(graph.size());
+  std::vector<bool> is_only_reduced(graph.size());
+  for (const Graph::Output& output : graph.outputs()) is_used[output.value->id] = true;
+  for (const Value& value : graph.nodes()) {
+    for (const Value& operand : value->operands()) {
+      is_only_reduced[operand->id] = !is_used[operand->id] && value->opcode() == Opcode::kReduce;
+      is_used[operand->id] = true;
+    }
+  }
+  return is_only_reduced;
+}
+
 }  // namespace
 
 std::vector<Hoisting> FindHoistable(const Graph& graph) {
+  const std::vector<bool> is_only_reduced = FindOnlyReduced(graph);
   std::vector<Hoisting> hoisting(graph.size(), Hoisting::kNever);
   std::vector<int64_t> weight_elements(graph.size());
   for (const Value& value : graph.nodes()) {
@@ -43,7 +58,8 @@ std::vector<Hoisting> FindHoistable(const Graph& graph) {
       weight_elements[id] =
           std::min(weight_elements[id] + weight_elements[operand->id], kMaxElements);
     }
-    const bool takes_no_memory = IsSource(opcode) || IsView(opcode) || opcode == Opcode::kScatter;
+    const bool takes_no_memory = IsSource(opcode) || IsView(opcode) || opcode == Opcode::kScatter ||
+                                 (opcode == Opcode::kMap && is_only_reduced[id]);
     if (takes_no_memory || count <= kMaxGrowth * weight_elements[id] + kAllowance)
       hoisting[id] = best;
   }

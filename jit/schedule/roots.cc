@@ -52,6 +52,7 @@ bool Repeats(const Node& node, int i) {
     case Opcode::kMergeRuns:
     case Opcode::kPackedMatMul:
     case Opcode::kTiledMatMul:
+    case Opcode::kWinogradConv:
       return true;
     default:
       return false;
@@ -70,6 +71,9 @@ struct Demand {
   bool needs_buffer = false;
   bool from_prepare = false;
   bool from_run = false;
+  // Through views, some user slides a window over it; some user is a product.
+  bool from_window = false;
+  bool from_product = false;
   int depth = 0;
   int regroupings = 0;
 };
@@ -101,7 +105,11 @@ class RootChooser {
  private:
   // Whether repeating it costs less than storing it. A GPU waits on memory, which widening doubles.
   bool IsFree(const Node& node) const {
-    return IsView(node.opcode()) || (IsGpu(devices_[node.id]) && IsWidening(node));
+    if (IsView(node.opcode())) return true;
+    if (IsGpu(devices_[node.id])) return IsWidening(node);
+    // A product's innermost loop has no time to spare for testing the edges.
+    const Demand& demand = demands_[node.id];
+    return node.opcode() == Opcode::kPad && demand.from_window && !demand.from_product;
   }
 
   bool MustBeRoot(const Node& node, const Demand& demand) const {
@@ -142,9 +150,12 @@ class RootChooser {
     asked.is_repeated |= repeats || (demand.is_repeated && IsFree(user));
     asked.needs_buffer |= (opcode == Opcode::kScatter && i == 0) ||
                           (opcode == Opcode::kPackedMatMul && i == 1) ||
+                          (opcode == Opcode::kWinogradConv && i != 1) ||
                           opcode >= Opcode::kTransfer || opcode == Opcode::kMergeRuns;
     asked.from_prepare |= demand.from_prepare;
     asked.from_run |= demand.from_run;
+    asked.from_window |= opcode == Opcode::kWindow || (IsView(opcode) && demand.from_window);
+    asked.from_product |= kernel::IsProduct(opcode) || (IsView(opcode) && demand.from_product);
     asked.site = site;
     asked.owner = demand.owner;
     asked.depth = std::max(asked.depth, demand.depth + 1);

@@ -39,7 +39,8 @@ bool IsReduction(Opcode opcode) { return opcode >= Opcode::kReduce && opcode <= 
 bool IsLowered(const Operation& operation) {
   const Opcode opcode = operation.opcode;
   return opcode == Opcode::kMergeRuns || opcode == Opcode::kPackedMatMul ||
-         opcode == Opcode::kTiledMatMul || (opcode == Opcode::kScatter && operation.ints[0] > 1);
+         opcode == Opcode::kTiledMatMul || opcode == Opcode::kWinogradConv ||
+         (opcode == Opcode::kScatter && operation.ints[0] > 1);
 }
 
 std::optional<uint64_t> FloatBits(absl::string_view word, DType dtype) {

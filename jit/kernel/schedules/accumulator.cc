@@ -15,6 +15,19 @@ bool IsFloat32Sum(const Node& node) {
 
 }  // namespace
 
+Reg CombineLanes(Reg vector, absl::FunctionRef<Reg(Reg, Reg)> combine) {
+  while (vector.lanes() > 1) {
+    const auto half = [&](int first) {
+      std::vector<int> picks(vector.lanes() / 2);
+      std::iota(picks.begin(), picks.end(), first);
+      return vector.builder->Shuffle(vector, vector, picks);
+    };
+    const Reg low = half(0);
+    vector = combine(low, half(vector.lanes() / 2));
+  }
+  return vector;
+}
+
 Accumulator::Accumulator(loop::Builder& builder, const Node& node, int lanes, bool flushes)
     : builder_(builder), op_(node.operation().scalar_op), dtype_(node.type().dtype) {
   partial_ = builder.Declare(Identity(PartialDType(node), lanes));
@@ -60,15 +73,8 @@ Reg Accumulator::Total() { return builder_.Get(flushed_.value_or(partial_)); }
 Reg Accumulator::PerLane() { return builder_.Convert(Total(), dtype_); }
 
 Reg Accumulator::AcrossLanes(Share share) {
-  Reg total = Total();
-  while (total.lanes() > 1) {
-    const auto half = [&](int first) {
-      std::vector<int> picks(total.lanes() / 2);
-      std::iota(picks.begin(), picks.end(), first);
-      return builder_.Shuffle(total, total, picks);
-    };
-    total = EmitScalarOp(op_, total.dtype(), {half(0), half(total.lanes() / 2)});
-  }
+  const Reg total =
+      CombineLanes(Total(), [&](Reg a, Reg b) { return EmitScalarOp(op_, a.dtype(), {a, b}); });
   return builder_.Convert(share(op_, total), dtype_);
 }
 

@@ -6,6 +6,9 @@
 
 namespace rondel::kernel {
 
+// Combines the halves of a vector until one lane is left.
+Reg CombineLanes(Reg vector, absl::FunctionRef<Reg(Reg, Reg)> combine);
+
 // The running result of a reduction or a scan, with one partial result in each lane.
 class Accumulator {
  public:

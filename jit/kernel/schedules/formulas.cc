@@ -70,6 +70,7 @@ Reading Formulas::Read(const Node& root, const Index& index) {
     case Opcode::kScan:
     case Opcode::kArgSort:
       return {operand(0, index)};
+    case Opcode::kWinogradConv:
     case Opcode::kAttention:
       for (const Value& each : root.operands())
         ReadOperand(each, IndexOver(each.shape(), "operand"));

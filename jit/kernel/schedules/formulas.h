@@ -66,6 +66,7 @@ class Formulas {
   // An index that comes from data stands in dims as a variable. This gives its formula, or
   // kNoFormula for any other symbol.
   int LookupOf(const Atom& symbol) const;
+  bool has_lookups() const { return !lookups_.empty(); }
 
   void ChangeDims(absl::FunctionRef<Dim(const Formula&)> change);
   // The arithmetic that they do, counting a math function as several operations.

@@ -17,6 +17,10 @@ struct Loop {
 // Outermost first.
 using Loops = std::vector<Loop>;
 
+inline Loop LoopOver(const char* name, const Dim& extent) {
+  return {Dim::Index(name, extent), extent};
+}
+
 Loops LoopsOver(const Index& index, absl::Span<const Dim> shape);
 Dim TripCount(absl::Span<const Loop> loops);
 // The number of the current trip.

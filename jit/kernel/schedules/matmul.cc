@@ -4,13 +4,12 @@
 #include <algorithm>
 #include <vector>
 
+#include "jit/kernel/schedules/register_tile.h"
 #include "jit/kernel/schedules/schedules.h"
 #include "jit/kernel/schedules/sweep.h"
 
 namespace rondel::kernel {
 namespace {
-
-using loop::Variable;
 
 // A tile is this wide, in as many panels as that takes, and this many register tiles high.
 constexpr int64_t kTileBytes = 256;
@@ -20,7 +19,6 @@ constexpr int64_t kMaxUnblockedDepth = 2048;
 constexpr int64_t kBlockDepth = 1024;
 // Smaller panels are likely to be in the cache already.
 constexpr int64_t kMinPrefetchedBytes = 128 << 10;
-constexpr int64_t kCacheLine = 64;
 
 class MatMulSchedule {
  public:
@@ -100,45 +98,19 @@ class MatMulSchedule {
     });
   }
 
-  // The heights of the register tiles that make up the rows exactly, highest first.
-  std::vector<int> Heights() const {
-    std::vector<int> heights;
-    const int64_t most = row_.extent.Bounds().max;
-    if (most >= rows_) heights.push_back(rows_);
-    if (const Dim rest = Mod(row_.extent, rows_); rest.is_constant()) {
-      if (rest != 0) heights.push_back(static_cast<int>(rest.constant()));
-      return heights;
-    }
-    for (const int height : {4, 2, 1}) {
-      if (height < rows_ && height <= most) heights.push_back(height);
-    }
-    return heights;
-  }
-
   void WriteRows(const Block& block, Reg end_row) {
-    const Variable next = builder_.Declare(first_row_);
-    builder_.While([&] { return builder_.Get(next) < end_row; },
-                   [&] {
-                     const Reg row = builder_.Get(next);
-                     WriteHighestThatFits(Heights(), block, row, end_row, next);
-                     builder_.If(block.is_last, [&] { WriteEpilogue(row, builder_.Get(next)); });
-                   });
-  }
-
-  void WriteHighestThatFits(absl::Span<const int> heights, const Block& block, Reg row, Reg end_row,
-                            Variable next) {
-    const Reg after = row + builder_.Index(heights.front());
-    const auto write = [&] {
-      const Reg count = writer_.ValueOf(Min(panels_.dim(-3) - first_panel_, panels_per_tile_));
-      builder_.For(
-          builder_.Index(0), count, 1,
-          [&](Reg panel) { WriteRegisterTile(heights.front(), block, row, panel); },
-          /*never_empty=*/true);
-      builder_.Set(next, after);
-    };
-    if (heights.size() == 1) return write();
-    builder_.If(after <= end_row, write,
-                [&] { WriteHighestThatFits(heights.subspan(1), block, row, end_row, next); });
+    const Reg panels = writer_.ValueOf(Min(panels_.dim(-3) - first_panel_, panels_per_tile_));
+    ForEachRowGroup(
+        builder_, ExactHeightsFor(row_.extent, rows_), first_row_, end_row,
+        [&](int height, Reg row) {
+          builder_.For(
+              builder_.Index(0), panels, 1,
+              [&](Reg panel) { WriteRegisterTile(height, block, row, panel); },
+              /*never_empty=*/true);
+        },
+        [&](Reg begin, Reg end) {
+          builder_.If(block.is_last, [&] { WriteEpilogue(begin, end); });
+        });
   }
 
   // Where the sums of a row of the tile wait for the epilogue.
@@ -156,61 +128,44 @@ class MatMulSchedule {
     return builder_.Offset(writer_.MemoryOf(*panels_.node()), dtype_, position + panel * size);
   }
 
-  // While all the rows pass over a panel, they fetch the next tile's between them, at an even pace.
+  // While all the rows pass over a panel, they fetch the next tile's.
   void PrefetchNext(Reg panel, Reg row, Reg step) {
     if (panels_.type().ByteSize().Bounds().min < kMinPrefetchedBytes) return;
-    const int64_t step_bytes = width_ * SizeOf(dtype_);
-    const Reg passes = writer_.ValueOf(Max(CeilDiv(row_.extent, rows_), 1));
-    const Reg pace =
-        Min((builder_.Index(step_bytes - 1) + passes) / passes, builder_.Index(kCacheLine));
     const Reg depth = writer_.ValueOf(TripCount(depth_));
-    const Reg start =
-        (builder_.Index(panels_per_tile_ * step_bytes) + row / builder_.Index(rows_) * pace) *
-        depth;
-    builder_.Prefetch(
-        builder_.Offset(builder_.Offset(panel, DType::kUInt8, start), DType::kUInt8, step * pace),
-        2);
+    Lookahead{.next = builder_.Offset(panel, dtype_, depth * builder_.Index(tile_width_)),
+              .steps = depth,
+              .step_bytes = width_ * SizeOf(dtype_),
+              .passes = writer_.ValueOf(Max(CeilDiv(row_.extent, rows_), 1)),
+              .pass = row / builder_.Index(rows_)}
+        .Fetch(step);
   }
 
   void WriteRegisterTile(int height, const Block& block, Reg row, Reg panel_number) {
     const Reg panel = PanelAt(panel_number);
-    const Reg zeros = builder_.Splat(builder_.Float(dtype_, 0), lanes_);
-    std::vector<Variable> sums(static_cast<size_t>(height) * vectors_);
-    for (Variable& sum : sums) sum = builder_.Declare(zeros);
-
+    RegisterTile sums(builder_, dtype_, {height, vectors_, lanes_});
     const auto add_one_step = [&] {
       const Reg step = writer_.ValueOf(TripNumber(depth_));
-      const Reg line = builder_.Offset(panel, dtype_, step * builder_.Index(width_));
-      std::vector<Reg> right(vectors_);
-      for (int i = 0; i < vectors_; ++i)
-        right[i] = builder_.Load(VectorAt(line, i), dtype_, lanes_);
+      const std::vector<Reg> right =
+          sums.LoadLine(builder_.Offset(panel, dtype_, step * builder_.Index(width_)));
       PrefetchNext(panel, row, step);
-      for (int r = 0; r < height; ++r) {
-        writer_.Rebind(row_.variable, row + builder_.Index(r));
-        const Reg left = Point(writer_, left_).ValueOf(left_element_);
-        for (int i = 0; i < vectors_; ++i) {
-          const Variable sum = sums[r * vectors_ + i];
-          builder_.Set(sum, Fma(left, right[i], builder_.Get(sum)));
-        }
-      }
+      sums.Add(
+          [&](int r) {
+            writer_.Rebind(row_.variable, row + builder_.Index(r));
+            return Point(writer_, left_).ValueOf(left_element_);
+          },
+          right);
     };
     writer_.Bind(row_.variable, row);
     builder_.For(block.begin, block.end, 1, [&](Reg outer) {
       writer_.Bind(depth_.front().variable, outer);
       writer_.ForEach(absl::MakeSpan(depth_).subspan(1), add_one_step);
     });
-
-    for (int r = 0; r < height; ++r) {
-      const Reg line = builder_.Offset(SumsOf(row + builder_.Index(r), row), dtype_,
-                                       panel_number * builder_.Index(width_));
-      for (int i = 0; i < vectors_; ++i) {
-        Reg sum = builder_.Get(sums[r * vectors_ + i]);
-        if (IsBlocked()) {
-          sum = Select(block.is_first, sum, sum + builder_.Load(VectorAt(line, i), dtype_, lanes_));
-        }
-        builder_.Store(VectorAt(line, i), sum);
-      }
-    }
+    sums.Store(
+        [&](int r) {
+          return builder_.Offset(SumsOf(row + builder_.Index(r), row), dtype_,
+                                 panel_number * builder_.Index(width_));
+        },
+        IsBlocked() ? block.is_first : Reg());
   }
 
   void WriteEpilogue(Reg begin_row, Reg end_row) {
@@ -227,10 +182,6 @@ class MatMulSchedule {
         epilogue_.WritePoint(writer_, columns);
       });
     });
-  }
-
-  Reg VectorAt(Reg line, int number) {
-    return builder_.Offset(line, dtype_, builder_.Index(int64_t{number} * lanes_));
   }
 
   const Node& product_;

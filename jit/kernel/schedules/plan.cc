@@ -32,11 +32,14 @@ Source Write(const Plan& plan, const Context& context) {
   switch (plan.head().opcode()) {
     case Opcode::kPackedMatMul:
       return WriteMatMul(plan, context);
+    case Opcode::kWinogradConv:
+      return WriteWinogradConv(plan, context);
     case Opcode::kArgSort:
       return WriteSort(plan, context);
     case Opcode::kTiledMatMul:
       return gpu::WriteMatMul(plan, context);
     case Opcode::kAttention:
+      if (!IsGpu(plan.device)) return WriteAttention(plan, context);
       return gpu::HasFewQueries(plan.head()) ? gpu::WriteAttentionByQuery(plan, context)
                                              : gpu::WriteTiledAttention(plan, context);
     case Opcode::kMergeRuns:

@@ -52,7 +52,7 @@ constexpr bool IsReduction(Opcode opcode) {
 // Whether the other members of its kernel are its epilogue.
 constexpr bool IsProduct(Opcode opcode) {
   return opcode == Opcode::kPackedMatMul || opcode == Opcode::kTiledMatMul ||
-         opcode == Opcode::kAttention;
+         opcode == Opcode::kWinogradConv || opcode == Opcode::kAttention;
 }
 // Whether it needs its row one element at a time, in order.
 constexpr bool IsSequential(Opcode opcode) {

@@ -74,6 +74,8 @@ Reg Point::Load(const Formula& load) {
   if (const auto held = writer_.in_registers.find(load.root); held != writer_.in_registers.end()) {
     return held->second;
   }
+  if (const auto held = writer_.loaded.find(&load); held != writer_.loaded.end())
+    return held->second;
   const Reg guard = Both(load.operands.empty() ? Reg() : ValueOf(load.operands[0]), lanes_.exists);
   const Reg mask = Both(guard, lanes_.mask);
   const Address address = AddressOf(load);

@@ -6,12 +6,13 @@
 #include "absl/algorithm/container.h"
 #include "jit/kernel/schedules/schedules.h"
 #include "jit/kernel/schedules/sweep.h"
+#include "jit/kernel/schedules/transpose.h"
 #include "jit/kernel/schedules/vectorize.h"
 
 namespace rondel::kernel {
 namespace {
 
-constexpr int64_t kPointsPerMapTile = 2048;
+constexpr int64_t kPointsPerTile = 2048;
 // A transposition goes in squares, so that it uses the whole of each cache line that it touches.
 constexpr int64_t kSquareSide = 32;
 // Of combining the lanes of an accumulator, and of finding a tile's place.
@@ -156,25 +157,33 @@ class RowSchedule {
     const int lanes = LanesFor(longest, across, machine_);
     const bool is_map = longest.loops().empty();
     const int crossed = is_map ? TransposedAxis(longest, axis) : kNoAxis;
-    int64_t chunk = is_map ? kPointsPerMapTile : lanes;
+    const auto points = static_cast<int64_t>(TypicalValue(TripCount(longest.loops())));
+    int64_t chunk =
+        std::max<int64_t>(kPointsPerTile / std::max<int64_t>(points, 1) / lanes, 1) * lanes;
     if (crossed != kNoAxis) chunk = std::max<int64_t>(kSquareSide, lanes);
 
     Loops tiles = rows_;
     const Range vectors = Chop(tiles[axis], chunk, "chunk");
     const Range lines =
         crossed != kNoAxis ? Chop(tiles[crossed], kSquareSide, "square") : Range{0, 1};
+    std::optional<TurnedSquare> square;
+    if (crossed != kNoAxis && sweeps_.size() == 1) {
+      square.emplace(writer_, longest.formulas(), rows_[crossed], across, kSquareSide, lanes);
+    }
     const auto write_line = [&](Reg line) {
       if (crossed != kNoAxis) writer_.Bind(rows_[crossed].variable, line);
       const Reg end = writer_.ValueOf(vectors.end);
       writer_.ForEachVector(across, writer_.ValueOf(vectors.begin), end, lanes,
                             [&](const Lanes& rows) {
                               writer_.in_registers.clear();
+                              if (square) square->Supply();
                               for (Sweep& sweep : sweeps_) sweep.WriteAcrossRows(writer_, rows);
                             });
     };
     writer_.ForEachTile(tiles, [&] {
-      const Reg end = writer_.ValueOf(lines.end);
-      writer_.builder().For(writer_.ValueOf(lines.begin), end, 1, write_line);
+      const Reg begin = writer_.ValueOf(lines.begin);
+      if (square) square->Read(begin, writer_.ValueOf(vectors.begin));
+      writer_.builder().For(begin, writer_.ValueOf(lines.end), 1, write_line);
     });
     return Min(across.extent, chunk) * (crossed != kNoAxis ? kSquareSide : 1);
   }

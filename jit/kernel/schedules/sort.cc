@@ -81,14 +81,25 @@ Source WriteSort(const Plan& plan, const Context& context) {
   Writer writer(plan, context);
   loop::Builder& builder = writer.builder();
   Heap heap(writer, count);
+  const Reg candidates = writer.AllocateScratch(loop::kMaxLanes * sizeof(int64_t));
   const Reg zero = builder.Index(0);
   const Reg size = writer.ValueOf(count);
   writer.ForEachTile(rows, [&] {
     const Reg greatest = builder.Index(std::numeric_limits<int64_t>::max());
     builder.For(zero, size, 1, [&](Reg place) { heap.Put(place, {greatest, greatest}); });
-    writer.ForEach({keys}, [&] {
-      const Item item = {Point(writer, formulas).ValueOf(key), writer.ValueOf(keys.variable)};
-      builder.If(Precedes(item, heap.Get(zero)), [&] { heap.ReplaceTop(item, size); });
+    const int lanes = keys.variable.is_constant() ? 1 : context.machine.LanesOf(DType::kInt32);
+    const Reg end = writer.ValueOf(keys.extent);
+    builder.For(zero, end, lanes, [&](Reg first) {
+      const Reg batch = Point(writer, formulas, writer.BindVector(keys, first, lanes)).ValueOf(key);
+      // Once the heap holds the best of many, most vectors have nothing for it.
+      builder.If(builder.Any(batch <= heap.Get(zero).key), [&] {
+        builder.Store(candidates, builder.Splat(batch, lanes));
+        builder.For(first, Min(first + builder.Index(lanes), end), 1, [&](Reg place) {
+          const Reg candidate = builder.Offset(candidates, DType::kInt64, place - first);
+          const Item item = {builder.Load(candidate, DType::kInt64, 1), place};
+          builder.If(Precedes(item, heap.Get(zero)), [&] { heap.ReplaceTop(item, size); });
+        });
+      });
     });
     const Reg out = builder.Offset(writer.MemoryOf(sort), DType::kInt64,
                                    writer.ValueOf(TripNumber(rows) * count));

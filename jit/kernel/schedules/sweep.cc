@@ -123,6 +123,19 @@ void Sweep::End(Writer& writer, const Lanes& rows, absl::FunctionRef<Reg(Accumul
   }
 }
 
+size_t Sweep::RolledLoops(const Lanes& rows, bool flushes) const {
+  constexpr int64_t kMaxUnrolledCost = 256;
+  constexpr int64_t kMaxUnrolledTrips = 8;
+  size_t kept = loops_.size();
+  for (int64_t cost = formulas_.Cost(); kept > 0 && rows.count > 1 && !flushes; --kept) {
+    const Dim& trips = loops_[kept - 1].extent;
+    if (!trips.is_constant() || trips.constant() > kMaxUnrolledTrips) break;
+    cost *= trips.constant();
+    if (cost > kMaxUnrolledCost) break;
+  }
+  return kept;
+}
+
 void Sweep::WriteAcrossRows(Writer& writer, const Lanes& rows) {
   const bool flushes = Begin(writer, rows.count, TripCount(loops_));
   const auto run_last_loop = [&](Reg begin, Reg end) {
@@ -135,8 +148,10 @@ void Sweep::WriteAcrossRows(Writer& writer, const Lanes& rows) {
     Point point(writer, formulas_, rows);
     const Reg begin = point.ValueOf(first.begin);
     run_last_loop(begin, point.ValueOf(first.end));
-  } else if (loops_.empty()) {
-    WritePoint(writer, rows);
+  } else if (const size_t kept = RolledLoops(rows, flushes); kept < loops_.size() || kept == 0) {
+    writer.ForEach(absl::MakeSpan(loops_).first(kept), [&] {
+      writer.Unrolled(absl::MakeSpan(loops_).subspan(kept), [&] { WritePoint(writer, rows); });
+    });
   } else {
     writer.ForEach(absl::MakeSpan(loops_).first(loops_.size() - 1),
                    [&] { InBlocks(writer, loops_.back().extent, 1, flushes, run_last_loop); });

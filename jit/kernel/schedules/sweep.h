@@ -50,6 +50,10 @@ class Sweep {
   void End(Writer& writer, const Lanes& rows, absl::FunctionRef<Reg(Accumulator&)> result_of);
 
  private:
+  // How many loops, from the outside, stay loops. Those over a small window are unrolled, so that
+  // their addresses and tests of edges can leave the loop over rows.
+  size_t RolledLoops(const Lanes& rows, bool flushes) const;
+
   Formulas formulas_;
   Loops loops_;
   std::vector<Member> members_;

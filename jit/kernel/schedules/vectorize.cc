@@ -60,12 +60,16 @@ std::vector<bool> WhichDependOn(const Formulas& formulas, const Atom& variable) 
   return Variation(formulas, variable).OfAll();
 }
 
+bool Transposes(const Formula& formula, const Loop& loop, const Loop& other) {
+  if (!formula.is_access() || other.variable.is_constant()) return false;
+  const std::optional<Dim> stride = StrideOf(formula.dim, *loop.variable.AsSymbol());
+  return stride && std::abs(TypicalValue(*stride)) >= kLongStride &&
+         StrideOf(formula.dim, *other.variable.AsSymbol()) == Dim(1);
+}
+
 bool Transposes(const Sweep& sweep, const Loop& loop, const Loop& other) {
-  if (other.variable.is_constant()) return false;
   return std::ranges::any_of(sweep.formulas().all(), [&](const Formula& formula) {
-    const std::optional<Dim> stride = StrideOf(formula.dim, *loop.variable.AsSymbol());
-    return formula.is_access() && stride && std::abs(TypicalValue(*stride)) >= kLongStride &&
-           StrideOf(formula.dim, *other.variable.AsSymbol()) == Dim(1);
+    return Transposes(formula, loop, other);
   });
 }
 

@@ -12,7 +12,9 @@ bool DependsOn(const Formulas& formulas, int id, const Atom& variable);
 // The same for each formula.
 std::vector<bool> WhichDependOn(const Formulas& formulas, const Atom& variable);
 
-// Whether some access is contiguous along `other`, and takes long strides along `loop`.
+// Whether it is an access that is contiguous along `other`, and takes long strides along `loop`.
+bool Transposes(const Formula& formula, const Loop& loop, const Loop& other);
+// Whether the sweep has such an access.
 bool Transposes(const Sweep& sweep, const Loop& loop, const Loop& other);
 
 // How many lanes the sweep gets along a loop: a power of two. Where each step waits for the one

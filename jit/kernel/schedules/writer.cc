@@ -164,6 +164,23 @@ void Writer::ForEach(absl::Span<const Loop> loops, absl::FunctionRef<void()> bod
   builder_.For(builder_.Index(0), ValueOf(loop.extent), 1, trip, loop.extent.Bounds().min > 0);
 }
 
+void Writer::Unrolled(absl::Span<const Loop> loops, absl::FunctionRef<void()> body) {
+  if (loops.empty()) return body();
+  for (int64_t trip = 0; trip < loops.front().extent.constant(); ++trip) {
+    Bind(loops.front().variable, builder_.Index(trip));
+    Unrolled(loops.subspan(1), body);
+  }
+}
+
+Lanes Writer::BindVector(const Loop& loop, Reg first, int lanes) {
+  if (loop.variable.is_constant()) return {};
+  Bind(loop.variable, first);
+  if (Mod(loop.extent, lanes) == 0) return {loop.variable.AsSymbol(), lanes};
+  const Reg count = Min(ValueOf(loop.extent) - first, builder_.Index(lanes));
+  return {loop.variable.AsSymbol(), lanes,
+          builder_.Ramp(DType::kInt32, lanes) < builder_.Convert(count, DType::kInt32)};
+}
+
 void Writer::ForEachVector(const Loop& loop, Reg begin, Reg end, int lanes,
                            absl::FunctionRef<void(const Lanes&)> body) {
   const auto trip = [&](Reg first, Reg mask) {

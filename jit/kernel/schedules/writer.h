@@ -38,6 +38,7 @@ class Writer {
   loop::Builder& builder() { return builder_; }
   Workload& work() { return source_.work; }
   bool is_gpu() const { return is_gpu_; }
+  bool Computes(const Node& root) const { return members_.contains(&root); }
   Source Finish();
 
   // The root's buffer, or the scratch row that it was given.
@@ -63,13 +64,20 @@ class Writer {
   // Gives each thread its tiles, which are the trips of these loops.
   void ForEachTile(const Loops& loops, absl::FunctionRef<void()> body);
   void ForEach(absl::Span<const Loop> loops, absl::FunctionRef<void()> body);
+  // Writes the body for each trip. The extents are constants.
+  void Unrolled(absl::Span<const Loop> loops, absl::FunctionRef<void()> body);
   // Runs part of a loop, `lanes` points at a time. `begin` is a multiple of `lanes`, and so is
   // `end` unless it is the extent.
   void ForEachVector(const Loop& loop, Reg begin, Reg end, int lanes,
                      absl::FunctionRef<void(const Lanes&)> body);
+  // Binds the loop to the vector that starts at `first`, a multiple of `lanes` below its extent.
+  // A loop with no variable gets one lane.
+  Lanes BindVector(const Loop& loop, Reg first, int lanes);
 
   // The values of this kernel's roots that are in registers at the point being written.
   absl::flat_hash_map<const Node*, Reg> in_registers;
+  // The loads that the schedule has made in a way of its own, for that point.
+  absl::flat_hash_map<const Formula*, Reg> loaded;
 
  private:
   struct Bound {

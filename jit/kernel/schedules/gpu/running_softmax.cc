@@ -14,9 +14,8 @@ RunningSoftmax::RunningSoftmax(Writer& writer, const Context& context, const Nod
     : writer_(writer),
       builder_(writer.builder()),
       formulas_(context.residences),
-      kind_(SoftmaxKindOf(attention.operation())),
-      key_count_(attention.operand(1).dim(-2)),
-      key_(Dim::Index("scored", key_count_)),
+      softmax_(attention),
+      key_(Dim::Index("scored", attention.operand(1).dim(-2))),
       scale_(formulas_.ReadOperand(attention.operand(3), {})),
       bias_(formulas_.ReadOperand(attention.operand(4), Joined(query, {key_}))),
       top_(builder_.Declare(builder_.Float(kFloat, -INFINITY))),
@@ -36,36 +35,18 @@ Reg RunningSoftmax::Score(Reg product, Reg key, Reg exists) {
   return exists ? Select(exists, score, Like(score, -INFINITY)) : score;
 }
 
-Reg RunningSoftmax::Relative(Reg score) {
-  const Reg top = builder_.Get(top_);
-  return EmitScalarOp(ScalarOp::kExp, kFloat,
-                      {score - Select(top == -INFINITY, Like(top, 0), top)});
-}
-
 Reg RunningSoftmax::Raise(Reg highest) {
   const Reg before = top();
   builder_.Set(top_, Highest({before, highest}));
-  const Reg factor = Relative(before);
+  const Reg factor = Softmax::Relative(before, top());
   builder_.Set(total_, total() * factor);
-  return Guarded(factor);
+  return softmax_.Guarded(factor);
 }
 
 Reg RunningSoftmax::Weigh(Reg score) {
-  const Reg weight = Relative(score);
+  const Reg weight = Softmax::Relative(score, top());
   builder_.Set(total_, total() + weight);
-  return Guarded(weight);
-}
-
-Reg RunningSoftmax::Guarded(Reg weight) const {
-  return kind_ == SoftmaxKind::kNanToZero ? Select(weight == weight, weight, Like(weight, 0))
-                                          : weight;
-}
-
-Reg RunningSoftmax::Normalize(Reg sums, Reg total) {
-  const Reg mean = sums / total;
-  if (kind_ == SoftmaxKind::kNanToZero) return Select(Like(total, 0) < total, mean, sums - sums);
-  const Reg is_zero = (kind_ == SoftmaxKind::kPlain ? writer_.ValueOf(key_count_) : total) == 0.0;
-  return Select(is_zero, Like(total, 0), mean);
+  return softmax_.Guarded(weight);
 }
 
 Reg Highest(absl::Span<const Reg> scores) {
@@ -73,14 +54,6 @@ Reg Highest(absl::Span<const Reg> scores) {
   const size_t half = scores.size() / 2;
   return EmitScalarOp(ScalarOp::kMax, kFloat,
                       {Highest(scores.first(half)), Highest(scores.subspan(half))});
-}
-
-Dim OpsOfAttention(const Node& attention) {
-  constexpr int kOpsPerScore = 5;
-  const Shape& result = attention.type().shape;
-  const Value& keys = attention.operand(1);
-  return ElementCount(absl::MakeSpan(result).first(result.size() - 1)) * keys.dim(-2) *
-         ((keys.dim(-1) + result.back()) * 2 + kOpsPerScore);
 }
 
 }  // namespace rondel::kernel::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/graph/attention.h"
+#include "jit/kernel/schedules/softmax.h"
 #include "jit/kernel/schedules/writer.h"
 
 namespace rondel::kernel::gpu {
@@ -22,18 +22,13 @@ class RunningSoftmax {
   // Of the weights that this thread has worked out.
   Reg total() { return builder_.Get(total_); }
   // A result, from a sum of weighted values and the total of all threads' weights.
-  Reg Normalize(Reg sums, Reg total);
+  Reg Normalize(Reg sums, Reg total) { return softmax_.Normalize(writer_, sums, total); }
 
  private:
-  Reg Relative(Reg score);
-  // What multiplies values or their sums in place of a weight or a factor.
-  Reg Guarded(Reg weight) const;
-
   Writer& writer_;
   loop::Builder& builder_;
   Formulas formulas_;
-  SoftmaxKind kind_;
-  Dim key_count_;
+  Softmax softmax_;
   Dim key_;
   int scale_ = kNoFormula;
   int bias_ = kNoFormula;
@@ -44,7 +39,5 @@ class RunningSoftmax {
 
 // It lets a NaN through.
 Reg Highest(absl::Span<const Reg> scores);
-
-Dim OpsOfAttention(const Node& attention);
 
 }  // namespace rondel::kernel::gpu

@@ -1,0 +1,101 @@
+#include "jit/kernel/schedules/register_tile.h"
+
+#include <algorithm>
+
+namespace rondel::kernel {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+
+void WriteHighestThatFits(loop::Builder& builder, absl::Span<const int> heights, Reg row, Reg end,
+                          absl::FunctionRef<void(int)> write) {
+  if (heights.size() == 1) return write(heights.front());
+  builder.If(
+      row + builder.Index(heights.front()) <= end, [&] { write(heights.front()); },
+      [&] { WriteHighestThatFits(builder, heights.subspan(1), row, end, write); });
+}
+
+}  // namespace
+
+RegisterTile::RegisterTile(loop::Builder& builder, DType dtype, Size size)
+    : builder_(builder), dtype_(dtype), size_(size) {
+  const Reg zeros = builder.Splat(builder.Float(dtype, 0), size.lanes);
+  for (int i = 0; i < size.height * size.vectors; ++i) sums_.push_back(builder.Declare(zeros));
+}
+
+Reg RegisterTile::VectorAt(Reg line, int number) {
+  return builder_.Offset(line, dtype_, builder_.Index(int64_t{number} * size_.lanes));
+}
+
+std::vector<Reg> RegisterTile::LoadLine(Reg line) {
+  std::vector<Reg> vectors(size_.vectors);
+  for (int i = 0; i < size_.vectors; ++i)
+    vectors[i] = builder_.Load(VectorAt(line, i), dtype_, size_.lanes);
+  return vectors;
+}
+
+void RegisterTile::Add(absl::FunctionRef<Reg(int)> left, absl::Span<const Reg> right) {
+  for (int row = 0; row < size_.height; ++row) {
+    const Reg factor = left(row);
+    for (int i = 0; i < size_.vectors; ++i) {
+      const loop::Variable sum = sums_[row * size_.vectors + i];
+      builder_.Set(sum, Fma(factor, right[i], builder_.Get(sum)));
+    }
+  }
+}
+
+void RegisterTile::Store(LineOf line_of, Reg is_first) {
+  for (int row = 0; row < size_.height; ++row) {
+    const Reg line = line_of(row);
+    for (int i = 0; i < size_.vectors; ++i) {
+      Reg sum = builder_.Get(sums_[row * size_.vectors + i]);
+      if (is_first) {
+        sum = Select(is_first, sum, sum + builder_.Load(VectorAt(line, i), dtype_, size_.lanes));
+      }
+      builder_.Store(VectorAt(line, i), sum);
+    }
+  }
+}
+
+std::vector<int> HeightsFor(const Dim& rows, int highest) {
+  const int most = static_cast<int>(std::clamp<int64_t>(rows.Bounds().max, 1, highest));
+  std::vector<int> heights = {most};
+  for (const int height : {4, 2, 1}) {
+    if (height < most) heights.push_back(height);
+  }
+  return heights;
+}
+
+std::vector<int> ExactHeightsFor(const Dim& rows, int highest) {
+  const Dim rest = Mod(rows, highest);
+  if (!rest.is_constant()) return HeightsFor(rows, highest);
+  std::vector<int> heights;
+  if (rows.Bounds().max >= highest) heights.push_back(highest);
+  if (rest != 0) heights.push_back(static_cast<int>(rest.constant()));
+  return heights;
+}
+
+void ForEachRowGroup(loop::Builder& builder, absl::Span<const int> heights, Reg begin, Reg end,
+                     absl::FunctionRef<void(int, Reg)> body,
+                     absl::FunctionRef<void(Reg, Reg)> finish) {
+  const loop::Variable next = builder.Declare(begin);
+  builder.While([&] { return builder.Get(next) < end; },
+                [&] {
+                  const Reg row = builder.Get(next);
+                  WriteHighestThatFits(builder, heights, row, end, [&](int height) {
+                    body(height, row);
+                    builder.Set(next, row + builder.Index(height));
+                  });
+                  finish(row, builder.Get(next));
+                });
+}
+
+void Lookahead::Fetch(Reg step) const {
+  loop::Builder& builder = *step.builder;
+  const Reg pace =
+      Min((builder.Index(step_bytes - 1) + passes) / passes, builder.Index(kCacheLine));
+  const Reg start = builder.Offset(next, DType::kUInt8, pass * pace * steps);
+  builder.Prefetch(builder.Offset(start, DType::kUInt8, step * pace), 2);
+}
+
+}  // namespace rondel::kernel
