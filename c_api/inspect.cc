@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "c_api/boundary.h"
+#include "c_api/callee.h"
 #include "c_api/object_table.h"
 #include "c_api/program_arrays.h"
 #include "runtime/inspect/memory_picture.h"
@@ -63,7 +64,7 @@ RD_API rd_profile rd_program_profile(rd_program program, const rd_array* inputs,
                                      int64_t input_count, int64_t runs, rd_error* error) {
   rd_profile handle = 0;
   Report(error, [&]() -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto opened, Callee::PinFor(program, inputs, input_count));
     ProgramCall call(*opened);
     RD_RETURN_IF_ERROR(BindArrays(*opened, call, inputs, input_count));
     RD_RETURN_IF_ERROR(PlaceInputs(*opened, call, inputs, input_count));

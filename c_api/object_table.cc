@@ -6,6 +6,7 @@
 #include <mutex>
 #include <new>
 
+#include "c_api/callee.h"
 #include "runtime/counters.h"
 #include "runtime/errors.h"
 
@@ -114,6 +115,9 @@ void* AnyPin::object() const { return slot_->object.get(); }
 
 absl::Status WrongKind(rd_handle handle, const char* wanted) {
   const AnyPin pin(handle);
+  if (pin.kind() == &kKindOf<ProgramFamily> && absl::string_view(wanted) == kKindOf<Program>.name) {
+    return NeedsOneProgram(*static_cast<ProgramFamily*>(pin.object()));
+  }
   const char* found = pin.kind() != nullptr ? pin.kind()->name : KindOfOtherHandle(handle);
   if (found != nullptr) return TypeError("expected a ", wanted, ", got a ", found);
   if (!IsHandle(handle)) return ClosedError(handle, " is not the handle of a ", wanted);

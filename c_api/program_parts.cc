@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "c_api/boundary.h"
+#include "c_api/callee.h"
 #include "c_api/object_table.h"
 #include "c_api/specs.h"
 #include "runtime/program/program.h"
@@ -87,7 +88,10 @@ extern "C" {
 RD_API rd_code rd_program_count(rd_scope scope, rd_program program, int64_t part, int64_t* count) {
   return InBasicScope(scope, [&](BasicScope&) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(count, "count"));
-    RD_ASSIGN_OR_RETURN(const auto shown, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto shown, Callee::Pin(program));
+    if (shown.family() != nullptr && (part == RD_PROGRAM_KERNELS || part == RD_PROGRAM_BATCHES)) {
+      return NeedsOneProgram(*shown.family());
+    }
     RD_ASSIGN_OR_RETURN(*count, CountOf(*shown, part));
     return absl::OkStatus();
   });
@@ -97,7 +101,7 @@ RD_API const char* rd_program_name(rd_scope scope, rd_program program, int64_t p
                                    int64_t index) {
   return ValueInBasicScope<const char*>(
       scope, [&](BasicScope& opened) -> absl::StatusOr<const char*> {
-        RD_ASSIGN_OR_RETURN(const auto shown, Pin<Program>(program));
+        RD_ASSIGN_OR_RETURN(const auto shown, Callee::Pin(program));
         if (part == RD_PROGRAM_NODES) {
           RD_ASSIGN_OR_RETURN(ResultNode node, ItemAt(shown->signature().result(), index, "node"));
           return opened.Lend(std::move(node.text));
@@ -110,9 +114,11 @@ RD_API const char* rd_program_name(rd_scope scope, rd_program program, int64_t p
 RD_API rd_code rd_program_spec(rd_scope scope, rd_program program, int64_t part, int64_t index,
                                rd_spec* spec) {
   return InBasicScope(scope, [&](BasicScope& opened) -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto shown, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto shown, Callee::Pin(program));
     RD_ASSIGN_OR_RETURN(const Port port, PortAt(*shown, part, index));
-    return SpecTo(opened, port.type, port.device, spec);
+    RD_RETURN_IF_ERROR(SpecTo(opened, port.type, port.device, spec));
+    if (shown.family() != nullptr && part == RD_PROGRAM_OUTPUTS) spec->rank = RD_RANK_ABSENT;
+    return absl::OkStatus();
   });
 }
 
@@ -121,7 +127,7 @@ RD_API rd_code rd_program_find(rd_program program, int64_t part, const char* nam
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(name, "name"));
     RD_RETURN_IF_ERROR(NotNull(index, "index"));
-    RD_ASSIGN_OR_RETURN(const auto shown, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto shown, Callee::Pin(program));
     RD_ASSIGN_OR_RETURN(const Ports found, PortsOf(*shown, part));
     RD_ASSIGN_OR_RETURN(*index, FindPort(found.ports, name, found.role));
     return absl::OkStatus();
@@ -132,7 +138,7 @@ RD_API rd_code rd_program_attribute(rd_scope scope, rd_program program, int64_t 
                                     int64_t index, int64_t* value) {
   return InBasicScope(scope, [&](BasicScope& opened) -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(value, "value"));
-    RD_ASSIGN_OR_RETURN(const auto shown, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto shown, Callee::Pin(program));
     RD_ASSIGN_OR_RETURN(*value, AttributeOf(opened, *shown, attribute, index));
     return absl::OkStatus();
   });

@@ -1,10 +1,13 @@
 // rondel.h: loading programs, running them on host memory, and their memory and weights.
+#include "c_api/programs.h"
+
 #include <algorithm>
 #include <functional>
 #include <span>
 #include <utility>
 
 #include "c_api/boundary.h"
+#include "c_api/callee.h"
 #include "c_api/canceller.h"
 #include "c_api/object_table.h"
 #include "c_api/program_arrays.h"
@@ -46,6 +49,8 @@ absl::StatusOr<BufferRef> WeightFrom(const rd_array& array, const Port& port) {
   return OnDevice(std::move(flags), port.device);
 }
 
+}  // namespace
+
 absl::StatusOr<LoadOptions> LoadOptionsFrom(const rd_load_options* options) {
   RD_ASSIGN_OR_RETURN(const rd_load_options given, ReadOptions(options));
   for (const auto& [name, value] : {std::pair("threads", given.threads),
@@ -65,6 +70,8 @@ absl::StatusOr<LoadOptions> LoadOptionsFrom(const rd_load_options* options) {
   return chosen;
 }
 
+namespace {
+
 absl::StatusOr<rd_program> AddLoaded(SavedProgram saved, const LoadOptions& options) {
   RD_ASSIGN_OR_RETURN(std::shared_ptr<Program> program, Load(std::move(saved), options));
   if (options.fresh_seed) RD_RETURN_IF_ERROR(program->SeedAfresh());
@@ -79,7 +86,7 @@ absl::StatusOr<rd_program> LoadFile(const char* path, const rd_load_options* opt
 
 absl::Status Run(rd_program program, const rd_array* inputs, int64_t input_count, rd_array* outputs,
                  int64_t output_count, const std::function<absl::Status()>* stop) {
-  RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+  RD_ASSIGN_OR_RETURN(const auto opened, Callee::PinFor(program, inputs, input_count));
   ProgramCall call(*opened);
   call.stop = stop;
   RD_RETURN_IF_ERROR(BindArrays(*opened, call, inputs, input_count));
@@ -146,7 +153,7 @@ RD_API rd_code rd_program_manual_seed(rd_program program, uint64_t seed, rd_erro
 RD_API rd_code rd_program_concurrency(rd_program program, int64_t* calls, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(NotNull(calls, "calls"));
-    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto opened, Callee::Pin(program));
     *calls = opened->state_count() > 0 ? 1 : opened->limits().concurrency;
     return absl::OkStatus();
   });
@@ -174,7 +181,7 @@ RD_API rd_code rd_program_size_outputs(rd_program program, const rd_array* input
                                        int64_t input_count, rd_array* outputs, int64_t output_count,
                                        rd_error* error) {
   return Report(error, [&]() -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto opened, Callee::PinFor(program, inputs, input_count));
     ProgramCall call(*opened);
     RD_RETURN_IF_ERROR(BindArrays(*opened, call, inputs, input_count));
     RD_RETURN_IF_ERROR(CheckOutputCount(*opened, outputs, output_count));
@@ -219,7 +226,7 @@ RD_API rd_code rd_program_memory(rd_program program, const rd_array* inputs, int
                                  rd_memory* memory, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
     RD_RETURN_IF_ERROR(CheckFillable(memory));
-    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto opened, Callee::PinFor(program, inputs, input_count));
     ProgramCall call(*opened);
     RD_RETURN_IF_ERROR(BindArrays(*opened, call, inputs, input_count));
     return FillMemory(*opened, call.symbols(), memory);
@@ -240,7 +247,8 @@ RD_API rd_code rd_program_memory_for(rd_program program, const char* names, cons
 
 RD_API rd_code rd_program_free_intermediates(rd_program program, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto opened, Callee::Pin(program));
+    if (opened.family() != nullptr) opened.family()->FreeIntermediates();
     opened->FreeIntermediates();
     return absl::OkStatus();
   });
@@ -249,7 +257,7 @@ RD_API rd_code rd_program_free_intermediates(rd_program program, rd_error* error
 RD_API rd_code rd_program_replace_weights(rd_program program, const int64_t* indices,
                                           const rd_array* arrays, int64_t count, rd_error* error) {
   return Report(error, [&]() -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto opened, Pin<Program>(program));
+    RD_ASSIGN_OR_RETURN(const auto opened, Callee::Pin(program));
     RD_RETURN_IF_ERROR(SpanOf(arrays, count, "arrays").status());
     RD_ASSIGN_OR_RETURN(const auto chosen, SpanOf(indices, count, "indices"));
     const std::vector<Port>& ports = opened->definition().captured;

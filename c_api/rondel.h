@@ -757,9 +757,11 @@ RD_API const char* rd_onnx_operators(rd_scope scope);
 
 /* A model in which the values of an input decide a shape is compiled for each such value that it
  * meets, and keeps the most recent. It is called like any program, but rd_program_size_outputs and
- * rd_program_memory read the data of those inputs too. What needs one graph or one set of output
- * shapes, such as rd_program_save, is an RD_ERROR_UNSUPPORTED. This gives the ordinary program that
- * would serve a call with these inputs, which the caller releases. An ordinary one gives itself. */
+ * rd_program_memory read the data of those inputs too, and the spec of an output has the rank
+ * RD_RANK_ABSENT. What needs one graph, such as rd_program_save, is an RD_ERROR_UNSUPPORTED.
+ *
+ * This gives the ordinary program that would serve a call with these inputs, which the caller
+ * releases. It does not take the inputs whose values it has. An ordinary program gives itself. */
 RD_API rd_program rd_program_specialize(rd_program program, const rd_array* inputs,
                                         int64_t input_count, rd_error* error);
 

@@ -4,8 +4,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "c_api/boundary.h"
+#include "c_api/callee.h"
 #include "c_api/convert.h"
 #include "jit/inspect/graph_picture.h"
+#include "jit/trace/family_call.h"
 #include "jit/trace/program.h"
 
 namespace rondel::c_api {
@@ -20,9 +22,11 @@ absl::StatusOr<Argument> ArgumentFrom(const rd_value& word) {
   return NumberFrom(word);
 }
 
-absl::Status CallInScope(Scope& scope, TracedProgram& program,
-                         absl::Span<const Argument> arguments) {
-  RD_ASSIGN_OR_RETURN(std::vector<Tensor> results, program.Call(scope.tracer, arguments));
+absl::Status CallInScope(Scope& scope, const Callee& callee, absl::Span<const Argument> arguments) {
+  RD_ASSIGN_OR_RETURN(std::vector<Tensor> results,
+                      callee.family() != nullptr
+                          ? CallFamily(*callee.family(), scope.tracer, arguments)
+                          : static_cast<TracedProgram&>(*callee).Call(scope.tracer, arguments));
   scope.AdoptResults(std::move(results));
   return absl::OkStatus();
 }
@@ -34,16 +38,16 @@ extern "C" {
 RD_API rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tensor* inputs,
                                int64_t count) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto callee, PinTraced(program));
+    RD_ASSIGN_OR_RETURN(const auto callee, Callee::Pin(program));
     RD_ASSIGN_OR_RETURN(const auto tensors, TensorsFrom(inputs, count, "inputs"));
-    return CallInScope(opened, *callee, std::vector<Argument>(tensors.begin(), tensors.end()));
+    return CallInScope(opened, callee, std::vector<Argument>(tensors.begin(), tensors.end()));
   });
 }
 
 RD_API rd_code rd_program_call_words(rd_scope scope, rd_program program, const rd_value* words,
                                      int64_t word_count) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto callee, PinTraced(program));
+    RD_ASSIGN_OR_RETURN(const auto callee, Callee::Pin(program));
     RD_ASSIGN_OR_RETURN(const auto given, SpanOf(words, word_count, "words"));
     RD_RETURN_IF_ERROR(callee->signature().CheckCount(word_count));
     std::vector<Argument> arguments;
@@ -54,14 +58,14 @@ RD_API rd_code rd_program_call_words(rd_scope scope, rd_program program, const r
           Blame("argument", callee->signature().inputs()[arguments.size()], argument.status()));
       arguments.push_back(*std::move(argument));
     }
-    return CallInScope(opened, *callee, arguments);
+    return CallInScope(opened, callee, arguments);
   });
 }
 
 RD_API rd_code rd_program_weights(rd_scope scope, rd_program program) {
   return InScope(scope, [&](Scope& opened) -> absl::Status {
-    RD_ASSIGN_OR_RETURN(const auto owner, PinTraced(program));
-    const CapturedCells::Cells& cells = owner->cells().cells();
+    RD_ASSIGN_OR_RETURN(const auto owner, Callee::Pin(program));
+    const CapturedCells::Cells& cells = static_cast<TracedProgram&>(*owner).cells().cells();
     opened.AdoptResults(std::vector<Tensor>(cells.begin(), cells.end()));
     for (size_t i = 0; i < cells.size(); ++i) {
       opened.results[i].name = owner->definition().captured[i].name;

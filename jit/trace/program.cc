@@ -43,7 +43,9 @@ std::unique_ptr<Captured> Capture(CapturedCells::Cells cells,
                                          absl::c_count_if(definition.captured, IsState));
 }
 
-absl::Status Describe(ProgramCall& call, int input, const Argument& argument) {
+}  // namespace
+
+absl::Status TracedProgram::Describe(ProgramCall& call, int input, const Argument& argument) {
   if (const auto* tensor = std::get_if<Tensor>(&argument)) {
     absl::InlinedVector<int64_t, kMaxRank> sizes;
     for (const Dim& dim : tensor->shape()) {
@@ -59,8 +61,6 @@ absl::Status Describe(ProgramCall& call, int input, const Argument& argument) {
   return call.DescribeNumber(input, number != nullptr ? std::optional(*number) : std::nullopt);
 }
 
-}  // namespace
-
 absl::StatusOr<std::string> TargetOf(const Graph& graph, const CompileOptions& options) {
   if (options.interpret) return "interpreter";
   if (options.offload || UsesGpu(graph)) return absl::StrCat("sm_", options.gpu);
@@ -70,14 +70,14 @@ absl::StatusOr<std::string> TargetOf(const Graph& graph, const CompileOptions& o
 
 absl::StatusOr<std::shared_ptr<TracedProgram>> TracedProgram::Create(
     Signature signature, Graph graph, CapturedCells::Cells cells, std::vector<std::string> names,
-    const CompileOptions& options, std::string text) {
+    const CompileOptions& options, std::string text, Limits limits) {
   RD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, Compile(graph, options));
   RD_ASSIGN_OR_RETURN(std::string target, TargetOf(graph, options));
   std::vector<Port> captured = CapturedPorts(
       absl::MakeSpan(graph.inputs()).subspan(signature.inputs().size()), std::move(names));
   return std::make_shared<TracedProgram>(
       Definition{std::move(signature), std::move(captured), std::move(target), std::move(text)},
-      std::move(graph), std::move(runner), std::move(cells), options, Limits());
+      std::move(graph), std::move(runner), std::move(cells), options, limits);
 }
 
 TracedProgram::TracedProgram(const Definition& definition, std::optional<Graph> graph,

@@ -15,6 +15,7 @@
 
 namespace rondel {
 
+class ProgramCall;
 struct LoadOptions;
 struct SavedProgram;
 
@@ -28,11 +29,9 @@ class TracedProgram final : public Program {
   // The graph takes and gives what a Program's runner does, and takes the weights last. There is a
   // cell for the state and each weight, and as many names as are known; the others are made up.
   // `text` is what Text gives, if not that of the graph.
-  static absl::StatusOr<std::shared_ptr<TracedProgram>> Create(Signature signature, Graph graph,
-                                                               CapturedCells::Cells cells,
-                                                               std::vector<std::string> names,
-                                                               const CompileOptions& options,
-                                                               std::string text = {});
+  static absl::StatusOr<std::shared_ptr<TracedProgram>> Create(
+      Signature signature, Graph graph, CapturedCells::Cells cells, std::vector<std::string> names,
+      const CompileOptions& options, std::string text = {}, Limits limits = {});
 
   // Compiles the saved graph if none of the file's code fits.
   static absl::StatusOr<std::shared_ptr<TracedProgram>> Load(SavedProgram saved,
@@ -54,6 +53,9 @@ class TracedProgram final : public Program {
 
   // Runs on tensors; or, inside a capture, records the program's graph there.
   absl::StatusOr<std::vector<Tensor>> Call(Tracer& tracer, absl::Span<const Argument> arguments);
+
+  // Tells the call the type of an argument, or its number.
+  static absl::Status Describe(ProgramCall& call, int input, const Argument& argument);
 
  private:
   absl::Status CheckWritable(absl::Span<const Argument> arguments) const;

@@ -198,7 +198,7 @@ Graph ProgramRecording::MakeGraph(CapturedCells::Cells& cells) {
   return {std::move(inputs), std::move(outputs)};
 }
 
-absl::StatusOr<std::shared_ptr<TracedProgram>> ProgramRecording::Finish() {
+absl::StatusOr<std::shared_ptr<TracedProgram>> ProgramRecording::Finish(Program::Limits limits) {
   RD_ASSIGN_OR_RETURN(Signature signature,
                       Signature::Create(inputs_, outputs_, assertions_, result_));
   CapturedCells::Cells cells;
@@ -216,7 +216,7 @@ absl::StatusOr<std::shared_ptr<TracedProgram>> ProgramRecording::Finish() {
   }
   std::vector<std::string> names = NamesOf(cells);
   return TracedProgram::Create(std::move(signature), std::move(graph), std::move(cells),
-                               std::move(names), options_);
+                               std::move(names), options_, /*text=*/{}, limits);
 }
 
 }  // namespace rondel

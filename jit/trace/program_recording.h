@@ -27,7 +27,7 @@ class ProgramRecording final : public Recording {
   void AddNode(ResultNode node) { result_.push_back(std::move(node)); }
   // A hint yields to any other name, and is never an error.
   absl::Status NameWeight(const Tensor& tensor, const std::string& name, bool is_hint);
-  absl::StatusOr<std::shared_ptr<TracedProgram>> Finish();
+  absl::StatusOr<std::shared_ptr<TracedProgram>> Finish(Program::Limits limits = {});
 
   Value Load(const std::shared_ptr<Cell>& cell) override;
   absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override;

@@ -27,7 +27,7 @@ static void Fill(PyObject** tuple, Py_ssize_t index, PyObject* item) {
 }
 
 PyObject* FromSpec(const rd_spec* spec) {
-  PyObject* shape = PyTuple_New(spec->rank);
+  PyObject* shape = spec->rank == RD_RANK_ABSENT ? Py_NewRef(Py_None) : PyTuple_New(spec->rank);
   for (int64_t axis = 0; shape != NULL && axis < spec->rank; ++axis) {
     Fill(&shape, axis, FromDim(spec->shape[axis]));
   }

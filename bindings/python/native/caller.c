@@ -219,6 +219,8 @@ static int DescribeWords(const Caller* self, rd_scope scope, const rd_value* wor
                          rd_array* arrays) {
   for (Py_ssize_t i = 0; i < self->input_count; ++i) {
     rd_value word = words[i];
+    arrays[i].data = NULL;
+    arrays[i].bytes = 0;
     if (word.kind == RD_VALUE_DIM) rd_dim_value(scope, words[i].as.integer, &word.as.integer);
     if (word.kind != RD_VALUE_TENSOR) {
       NumberAsArray(&word, &arrays[i]);

@@ -56,6 +56,7 @@ from rondel._errors import UnsupportedError as UnsupportedError
 from rondel._jit import Jit as Jit
 from rondel._jit import JitStats as JitStats
 from rondel._jit import jit as jit
+from rondel._onnx import load_onnx as load_onnx
 from rondel._ops import *  # noqa: F403
 from rondel._process import Counters as Counters
 from rondel._process import counters as counters

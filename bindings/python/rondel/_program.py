@@ -108,6 +108,21 @@ class Program(_native.Caller, Generic[_R_co]):
         """What the code was made for, such as "x86-64-v4" or "sm_90"."""
         return _native.program_target(current_scope(), self._handle)
 
+    @property
+    def specializes(self) -> bool:
+        """Whether it is an ONNX model that is compiled for each value that decides a shape."""
+        return bool(_native.program_specializes(self._handle))
+
+    def specialize(self, /, *args: object, **kwargs: object) -> Program[_R_co]:
+        """The ordinary program that serves these arguments, which can be saved and inspected.
+
+        It does not take the inputs whose values it has built in.
+        """
+        if not self.specializes:
+            return self
+        inputs = self._host_inputs(arrange("input", self._inputs, args, kwargs))
+        return Program(_native.program_specialize(self._handle, inputs))
+
     def output_shapes(self, /, **sizes: int) -> dict[str, tuple[int, ...]]:
         """The shape of each output, given each symbolic dim's value by name. Runs nothing."""
         specs = _native.program_size_outputs_for(

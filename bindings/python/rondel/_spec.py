@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from rondel import _dtypes, _native
 from rondel._dim import Dim
@@ -76,6 +76,26 @@ class Scalar(Spec):
         vars(self).update(dim=dim, default=default)
 
 
+class VaryingSpec(Spec):
+    """An output of a program that specialises. Each call has its own shape."""
+
+    def __init__(self, dtype: DType, device: str) -> None:
+        vars(self).update(dtype=dtype, device=device, writable=False)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        why = ": it depends on the inputs' values; see Program.specialize" * (name == "shape")
+        raise AttributeError(f"the spec has no {name}{why}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is VaryingSpec and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.dtype)
+
+    def __repr__(self) -> str:
+        return f"VaryingSpec(dtype={self.dtype!r}, device={self.device!r})"
+
+
 def read_specs(program: _native.Handle, part: int) -> dict[str, Spec]:
     """The inputs, outputs or weights of a program, by name."""
     scope = current_scope()
@@ -91,6 +111,8 @@ def _read_spec(scope: _native.Handle, program: _native.Handle, part: int, index:
 
     code, number, shape = _native.program_spec(scope, program, part, index)
     dtype, device = _dtypes.BY_CODE[code], _native.device_name(number)
+    if shape is None:
+        return VaryingSpec(dtype, device)
     if part != _native.RD_PROGRAM_INPUTS:
         is_state = part == _native.RD_PROGRAM_WEIGHTS and read(_native.RD_ATTRIBUTE_WEIGHT_IS_STATE)
         return Spec(shape, dtype, device=device, writable=bool(is_state))

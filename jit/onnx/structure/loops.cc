@@ -1,0 +1,207 @@
+#include "jit/onnx/structure/loops.h"
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "jit/graph/build.h"
+#include "jit/onnx/limits.h"
+#include "jit/ops/formulas.h"
+#include "jit/ops/shapes.h"
+#include "jit/trace/control_flow.h"
+#include "runtime/errors.h"
+
+namespace rondel::onnx {
+namespace {
+
+constexpr int64_t kMostTripsWorthUnrolling = 4;
+
+// What one trip on placeholders shows.
+struct Probe {
+  bool always_goes_on;
+  std::vector<TensorType> rows;
+};
+
+// Two symbolic sizes that nothing orders are taken for two names of one size, which is asserted.
+bool MayStay(const TensorType& before, const TensorType& after) {
+  return before.dtype == after.dtype &&
+         std::ranges::equal(before.shape, after.shape, [](const Dim& a, const Dim& b) {
+           return a == b || (!a.is_constant() && !b.is_constant() && !ProvablyLessEqual(a, b) &&
+                             !ProvablyLessEqual(b, a));
+         });
+}
+
+class LoopImport {
+ public:
+  LoopImport(NodeImport& n, const Iteration& loop)
+      : n_(n), importer_(n.importer()), loop_(loop), carried_(loop.state.size()) {}
+
+  absl::StatusOr<Items> Run() {
+    const size_t assertions = importer_.recording().assertions().size();
+    const absl::StatusOr<Probe> probe = RunProbe();
+    if (importer_.must_stop()) return probe.ok() ? UnsupportedError("too long") : probe.status();
+    importer_.recording().WithdrawAssertions(assertions);
+    if (!probe.ok()) {
+      absl::StatusOr<Items> unrolled = Unroll(nullptr);
+      if (unrolled.ok() || unrolled.status() == probe.status()) return unrolled;
+      return ErrorKind{unrolled.status().code()}(unrolled.status().message(),
+                                                 "; the loop has to be unrolled, because ",
+                                                 probe.status().message());
+    }
+    const bool is_counted =
+        loop_.count && probe->always_goes_on && importer_.PeekDim(loop_.starts) == Dim(1);
+    if (!is_counted) return probe->rows.empty() ? MakeRegion({}, 0) : Unroll(&*probe);
+    std::optional<Dim> count = importer_.PeekDim(loop_.count);
+    if (!count && probe->rows.empty()) return MakeRegion({}, 0);
+    RD_ASSIGN_OR_RETURN(count, DemandDim(loop_.count, "the number of trips"));
+    if (count->is_constant() && count->constant() <= kMostTripsWorthUnrolling)
+      return Unroll(&*probe);
+    return MakeRegion(probe->rows, Max(*count, 0));
+  }
+
+ private:
+  // The state of a region is the number of the trip, the loop's own state, and the stacked rows.
+  absl::StatusOr<WhileRecording*> Begin(const Value& predicate, absl::Span<const Value> stacks) {
+    std::vector<Tensor> state = {Tensor(build::DimValue(0), Device::kCpu)};
+    for (const Item& item : loop_.state) {
+      if (!item.is_tensor()) return UnsupportedError("it carries a sequence");
+      state.push_back(item.tensor);
+    }
+    for (const Value& stack : stacks) state.emplace_back(stack, Device::kCpu);
+    RD_ASSIGN_OR_RETURN(
+        auto region, WhileRecording::Begin(importer_.tracer(), {predicate, Device::kCpu}, state));
+    WhileRecording* const begun = region.get();
+    importer_.tracer().Push(std::move(region));
+    return begun;
+  }
+
+  absl::StatusOr<Trip> RunTrip(const Value& index, const Items& state) {
+    RD_ASSIGN_OR_RETURN(Trip trip, loop_.body(index, state));
+    if (trip.items.size() < carried_) return ValueError("the body gives less than its state");
+    for (size_t i = carried_; i < trip.items.size(); ++i) {
+      if (!trip.items[i].is_tensor()) return ValueError("only tensors can be stacked");
+    }
+    return trip;
+  }
+
+  absl::StatusOr<Trip> RunTripIn(const WhileRecording& region) {
+    const std::vector<Tensor>& state = region.state();
+    RD_ASSIGN_OR_RETURN(Trip trip, RunTrip(importer_.Read(state[0]),
+                                           Items(state.begin() + 1, state.begin() + 1 + carried_)));
+    for (size_t i = 0; i < carried_; ++i) {
+      const Item& next = trip.items[i];
+      if (next.is_tensor() && MayStay(state[i + 1].type(), next.tensor.type())) continue;
+      return UnsupportedError("the ", state[i + 1].type().ToString(), " in its state changes type");
+    }
+    return trip;
+  }
+
+  absl::StatusOr<Probe> RunProbe() {
+    RD_ASSIGN_OR_RETURN(const WhileRecording* const region, Begin(loop_.starts, {}));
+    const absl::Cleanup abandon = [&] { importer_.tracer().Pop(); };
+    RD_ASSIGN_OR_RETURN(const Trip trip, RunTripIn(*region));
+    Probe probe = {importer_.PeekDim(trip.goes_on) == Dim(1)};
+    for (size_t i = carried_; i < trip.items.size(); ++i) {
+      probe.rows.push_back(trip.items[i].tensor.type());
+    }
+    return probe;
+  }
+
+  static Value EmptyStack(const TensorType& row, const Dim& count) {
+    return build::Integer(row.dtype, 0, ops::Joined({count}, row.shape));
+  }
+
+  absl::StatusOr<Items> MakeRegion(absl::Span<const TensorType> rows, const Dim& count) {
+    std::vector<Value> stacks;
+    for (const TensorType& row : rows) {
+      RD_RETURN_IF_ERROR(ops::CheckLimits(stacks.emplace_back(EmptyStack(row, count))));
+    }
+    const Item limit = loop_.count;
+    const auto allows = [&](const Value& condition, const Value& index) {
+      return loop_.count ? condition & (index < importer_.Read(limit.tensor)) : condition;
+    };
+    RD_ASSIGN_OR_RETURN(WhileRecording* const region,
+                        Begin(allows(loop_.starts, build::DimValue(0)), stacks));
+    Tracer& tracer = importer_.tracer();
+    absl::Cleanup abandon = [&] { tracer.Pop(); };
+    RD_ASSIGN_OR_RETURN(const Trip trip, RunTripIn(*region));
+    const Value index = importer_.Read(region->state()[0]);
+    const Value next_index = index + 1.0;
+    std::vector<Tensor> next = {Tensor(next_index, Device::kCpu)};
+    for (size_t i = 0; i < trip.items.size(); ++i) {
+      next.push_back(trip.items[i].tensor);
+      if (i < carried_) continue;
+      const Value row = importer_.Read(next.back());
+      const Value positions =
+          build::Iota(row.shape()) + index * ops::FromDim(ElementCount(row.shape()));
+      const Value stack = importer_.Read(region->state()[i + 1]);
+      next.back() = {build::Scatter(stack, positions, row, /*unique=*/true), Device::kCpu};
+    }
+    const Tensor goes_on(allows(trip.goes_on, next_index), Device::kCpu);
+    std::move(abandon).Cancel();
+    const std::unique_ptr<Recording> ended = tracer.Pop();
+    RD_ASSIGN_OR_RETURN(Effects effects, region->Finish(tracer, goes_on, next));
+    RD_ASSIGN_OR_RETURN(const std::vector<Tensor> results, Apply(tracer, std::move(effects)));
+    return Items(results.begin() + 1, results.end());
+  }
+
+  absl::StatusOr<Dim> DemandDim(const Value& scalar, const char* what) {
+    RD_ASSIGN_OR_RETURN(const std::vector<Element> elements, importer_.Demand(scalar, what));
+    return *elements.front().AsDim();
+  }
+
+  absl::StatusOr<int64_t> DemandNumber(const Value& scalar, const char* what) {
+    RD_ASSIGN_OR_RETURN(const Dim dim, DemandDim(scalar, what));
+    return importer_.Fix(dim);
+  }
+
+  absl::StatusOr<Items> Unroll(const Probe* probe) {
+    RD_ASSIGN_OR_RETURN(const int64_t count,
+                        loop_.count ? DemandNumber(loop_.count, "the number of trips") : INT64_MAX);
+    Trip trip = {loop_.starts, loop_.state};
+    std::vector<std::vector<Value>> rows;
+    int64_t index = 0;
+    for (; index < count; ++index) {
+      RD_ASSIGN_OR_RETURN(const int64_t goes_on, DemandNumber(trip.goes_on, "the condition"));
+      if (goes_on == 0) break;
+      if (index == kMaxUnrolled) {
+        return UnsupportedError("it makes over the limit of ", kMaxUnrolled, " unrolled trips");
+      }
+      RD_ASSIGN_OR_RETURN(trip, RunTrip(build::DimValue(index), trip.items));
+      rows.resize(trip.items.size() - carried_);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        rows[i].push_back(importer_.Read(trip.items[carried_ + i].tensor));
+      }
+      trip.items.resize(carried_);
+    }
+    for (const std::vector<Value>& stack : rows) {
+      RD_ASSIGN_OR_RETURN(trip.items.emplace_back(), n_.Apply("stack", {stack}));
+    }
+    if (index == 0 && probe != nullptr) {
+      for (const TensorType& row : probe->rows) trip.items.emplace_back(EmptyStack(row, 0));
+    }
+    return trip.items;
+  }
+
+  NodeImport& n_;
+  Importer& importer_;
+  const Iteration& loop_;
+  const size_t carried_;
+};
+
+}  // namespace
+
+absl::StatusOr<Items> Iterate(NodeImport& n, const Iteration& loop) {
+  return LoopImport(n, loop).Run();
+}
+
+absl::StatusOr<Value> ScalarOf(NodeImport& n, const Item& item, DType dtype, const char* what) {
+  if (!item.is_tensor() || item.tensor.dtype() != dtype || ElementCount(item.tensor.shape()) != 1) {
+    return ValueError(what, " must be one ", NameOf(dtype));
+  }
+  return build::Reshape(n.importer().Read(item.tensor), {});
+}
+
+}  // namespace rondel::onnx
