@@ -57,7 +57,13 @@ def load_onnx(
     bounds = [bound for name, given in (dims or {}).items() for bound in _bounds(name, given)]
     names = "\n".join(dims or ())
     limits = threads or 0, max_concurrency or 0, memory_limit or 0
-    options = (_native.device_parse(device), *limits, max_target, bool(copy_weights), bool(fresh_seed))
+    options = (
+        _native.device_parse(device),
+        *limits,
+        max_target,
+        bool(copy_weights),
+        bool(fresh_seed),
+    )
     if isinstance(model, (bytes, bytearray, memoryview)):
         return Program(_native.program_load_onnx_bytes(model, options, names, bounds))
     if not isinstance(model, (str, os.PathLike)):
