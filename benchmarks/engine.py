@@ -1,43 +1,45 @@
 """What an engine is, and the list of them."""
 
 import importlib
-import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from benchmarks import engines
-from benchmarks.workload import Array, Workload
+from benchmarks.job import Job
+from benchmarks.workload import Array
 
-# Takes the inputs in order, and returns a new array that holds the finished output.
-Run = Callable[..., Array]
+# Runs the model on the job's inputs, and returns new arrays that hold the finished outputs.
+Run = Callable[[], Sequence[Array]]
 
-
-@dataclass(frozen=True)
-class Job:
-    """A workload that has been prepared."""
-
-    workload: Workload
-    folder: Path
-    inputs: dict[str, Array]
-    threads: int
+# The title of each module of engines/.
+OURS = {
+    "rondel": "Rondel",
+    "rondel_tensors": "Rondel, by tensors",
+    "rondel_saved": "Rondel, saved",
+    "rondel_traced": "Rondel, traced",
+    "rondel_jit": "rd.jit",
+}
+PEERS = {
+    "onnxruntime": "ONNX Runtime",
+    "onnxruntime_fused": "ONNX Runtime, fused",
+    "torch_compile": "torch.compile",
+    "pytorch": "PyTorch",
+    "static_runtime": "Static Runtime",
+    "jax": "JAX",
+    "tinygrad": "tinygrad",
+}
+TITLES = OURS | PEERS
+ON_TORCH = "torch_compile", "pytorch", "static_runtime"
 
 
 class Engine(Protocol):
-    """A module of engines/."""
-
-    VERSION: str
+    """A module of engines/. It raises NotImplementedError for a workload that it cannot run."""
 
     def prepare(self, job: Job) -> None:
-        """Converts the model to the engine's format, in the job's folder. This is not timed."""
+        """Converts the model to the engine's format, unless that is done. This is not timed."""
 
     def load(self, job: Job) -> Run:
         """Gets ready to run, in the engine's own process."""
-
-
-def engine_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(engines.__path__)]
 
 
 def import_engine(name: str) -> Engine:
@@ -46,3 +48,8 @@ def import_engine(name: str) -> Engine:
 
 def load_engine(name: str, job: Job) -> Run:
     return import_engine(name).load(job)
+
+
+def prepare_and_load(name: str, job: Job) -> Run:
+    import_engine(name).prepare(job)
+    return load_engine(name, job)

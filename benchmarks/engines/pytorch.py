@@ -1,11 +1,13 @@
-"""PyTorch, op by op with no compiler. Its output is the one that every engine must match."""
+"""PyTorch, op by op with no compiler."""
+
+from collections.abc import Callable
+from typing import Any
 
 import torch
 
-from benchmarks.engine import Job, Run
+from benchmarks.engine import Run
+from benchmarks.job import Job
 from benchmarks.workload import Array
-
-VERSION = torch.__version__
 
 
 def prepare(job: Job) -> None:
@@ -13,12 +15,21 @@ def prepare(job: Job) -> None:
 
 
 def load(job: Job) -> Run:
-    torch.set_num_threads(job.threads)
-    model = job.workload.in_torch(job.folder)
+    return on_arrays(load_model(job), job)
 
-    def run(*inputs: Array) -> Array:
-        with torch.inference_mode():
-            output: Array = model(*map(torch.from_numpy, inputs)).numpy()
-        return output
+
+def load_model(job: Job) -> torch.nn.Module:
+    """Also sets the process up for inference."""
+    torch.set_num_threads(job.threads)
+    torch.set_grad_enabled(False)
+    return job.workload.in_torch(job.folder).to(memory_format=torch.channels_last)
+
+
+def on_arrays(model: Callable[..., Any], job: Job) -> Run:
+    inputs = list(job.inputs().values())
+
+    def run() -> list[Array]:
+        result = model(*map(torch.from_numpy, inputs))
+        return [result.numpy()] if type(result) is torch.Tensor else [x.numpy() for x in result]
 
     return run

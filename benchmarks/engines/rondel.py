@@ -1,41 +1,28 @@
-"""Rondel: a compiled program, which reads the inputs in place."""
+"""Rondel, on the exported file."""
 
+import functools
 import os
-
-import numpy as np
+from typing import Any
 
 import rondel as rd
-from benchmarks.engine import Job, Run
-from benchmarks.workload import Array
-
-VERSION = rd.__version__
+from benchmarks.engine import Run
+from benchmarks.job import Job
 
 
 def prepare(job: Job) -> None:
-    """Nothing is done ahead: tracing and compiling count towards the first result."""
+    """Nothing is done ahead: compiling counts towards the first result."""
 
 
-def configure(job: Job, cache_name: str) -> None:
-    # The job's first process finds this cache empty, and its second finds it warm.
-    os.environ["RONDEL_CACHE_DIR"] = str(job.folder / cache_name)
+def load(job: Job) -> Run:
+    configure(job)
+    return on_arrays(rd.load_onnx(job.onnx, max_target=job.max_target), job)
+
+
+def configure(job: Job) -> None:
+    os.environ["RONDEL_CACHE_DIR"] = str(job.caches / "rondel")
     os.environ.pop("RONDEL_CACHE_MB", None)
     rd.set_threads(job.threads)
 
 
-def load(job: Job) -> Run:
-    configure(job, "rondel-programs")
-    function, specs = job.workload.in_rondel(job.folder)
-    program = rd.compile(function, *specs)
-    sizes = {
-        dim: job.inputs[name].shape[axis]
-        for name, axes in job.workload.symbolic_axes.items()
-        for axis, dim in axes.items()
-    }
-    (shape,) = program.output_shapes(**sizes).values()
-
-    def run(*inputs: Array) -> Array:
-        output = np.empty(shape, np.float32)
-        program.run_into(output, *inputs)
-        return output
-
-    return run
+def on_arrays(program: rd.Program[Any], job: Job) -> Run:
+    return functools.partial(program.run, *job.inputs().values())

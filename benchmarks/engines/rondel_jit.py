@@ -1,22 +1,17 @@
-"""Rondel: a function under `rd.jit`, which copies the inputs into tensors."""
+"""Rondel, on a model that is written in its own ops, under `rd.jit`."""
 
 import rondel as rd
-from benchmarks.engine import Job, Run
-from benchmarks.engines.rondel import configure
-from benchmarks.workload import Array
-
-VERSION = rd.__version__
+from benchmarks.engine import Run
+from benchmarks.engines import rondel, rondel_traced
+from benchmarks.job import Job
 
 
 def prepare(job: Job) -> None:
-    """Nothing is done ahead: tracing and compiling count towards the first result."""
+    rondel_traced.prepare(job)
 
 
 def load(job: Job) -> Run:
-    configure(job, "rondel-jit-programs")
+    rondel.configure(job)
     function = rd.jit(job.workload.in_rondel(job.folder)[0])
-
-    def run(*inputs: Array) -> Array:
-        return function(*inputs).numpy()
-
-    return run
+    inputs = tuple(job.inputs().values())
+    return lambda: [function(*inputs).numpy()]

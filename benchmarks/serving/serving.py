@@ -13,11 +13,13 @@ import numpy as np
 
 import rondel as rd
 from benchmarks.compare import names_among
-from benchmarks.engine import Job, import_engine, load_engine
+from benchmarks.engine import import_engine
+from benchmarks.job import Job
 from benchmarks.measure import checked_error
+from benchmarks.preparation import prepare_job
 from benchmarks.report import duration
 from benchmarks.worker import Remote, time_calls
-from benchmarks.workload import Array, all_workloads
+from benchmarks.workload import Array, Workload, all_workloads
 
 TIME_SAVED = Path(__file__).parent / "time_saved"
 MAX_RANK = 16
@@ -31,12 +33,16 @@ class Peer:
     """ONNX Runtime, in a new process. Importing it is not timed."""
 
     def trial(self, job: Job, seconds: float) -> Trial:
-        engine, inputs = import_engine("onnxruntime"), list(job.inputs.values())
+        engine = import_engine(_peer_name(job))
         begin = time.perf_counter()
         run = engine.load(job)
-        output = run(*inputs)
+        (output,) = run()
         first = time.perf_counter() - begin
-        return first, statistics.median(time_calls(run, inputs, seconds)), output
+        return first, statistics.median(time_calls(run, (), seconds)), output
+
+
+def _peer_name(job: Job) -> str:
+    return "onnxruntime_fused" if job.workload.transformer_options(job.folder) else "onnxruntime"
 
 
 def _peer_trial(job: Job, seconds: float) -> Trial:
@@ -46,7 +52,7 @@ def _peer_trial(job: Job, seconds: float) -> Trial:
 
 
 def _rondel_trial(job: Job, seconds: float) -> Trial:
-    paths = [job.folder / name for name in ("model.rondel", "output", *job.inputs)]
+    paths = [job.scratch / name for name in ("model.rondel", "output", *job.inputs())]
     command = [TIME_SAVED, paths[0], job.threads, seconds, *paths[1:]]
     first, *calls = map(float, subprocess.check_output(list(map(str, command))).split())
     return first, statistics.median(calls), np.fromfile(paths[1], np.float32)
@@ -54,17 +60,17 @@ def _rondel_trial(job: Job, seconds: float) -> Trial:
 
 def _prepare(job: Job) -> None:
     function, specs = job.workload.in_rondel(job.folder)
-    rd.compile(function, *specs).save(job.folder / "model.rondel")
-    for name, array in job.inputs.items():
+    rd.compile(function, *specs).save(job.scratch / "model.rondel")
+    for name, array in job.inputs().items():
         spec = np.zeros(3 + MAX_RANK, np.int64)
         spec[: 3 + array.ndim] = DTYPE_CODES[array.dtype.name], 0, array.ndim, *array.shape
-        (job.folder / name).write_bytes(spec.tobytes() + array.tobytes())
-    import_engine("onnxruntime").prepare(job)
+        (job.scratch / name).write_bytes(spec.tobytes() + array.tobytes())
+    import_engine(_peer_name(job)).prepare(job)
 
 
 def _print_rows(name: str, job: Job, rounds: int) -> None:
     _prepare(job)
-    expected = load_engine("pytorch", job)(*job.inputs.values())
+    (expected,) = job.expected()
     engines = {"rondel, from C": _rondel_trial, "onnxruntime": _peer_trial}
     trials = [[trial(job, 0.2) for trial in engines.values()] for _ in range(rounds)]
     for engine, own in zip(engines, zip(*trials, strict=True), strict=True):
@@ -80,7 +86,8 @@ def _print_rows(name: str, job: Job, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="serving", description=__doc__)
     default = "deep_wide_b1,deep_wide_b32,minilm_s16"
-    parser.add_argument("--workloads", type=names_among(all_workloads()), default=default)
+    known = [n for n, x in all_workloads().items() if type(x).in_rondel is not Workload.in_rondel]
+    parser.add_argument("--workloads", type=names_among(known), default=default)
     parser.add_argument("--threads", type=int, default=2, help="and cores, for each engine")
     parser.add_argument("--rounds", type=int, default=7, help="new processes of each engine")
     options = parser.parse_args()
@@ -89,10 +96,8 @@ def main() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     print("| Workload | Engine | Median call | First result | Error |\n|---|---|---|---|---|")
     for name in options.workloads:
-        workload = all_workloads()[name]
-        with tempfile.TemporaryDirectory() as folder:
-            job = Job(workload, Path(folder), workload.prepare(Path(folder)), options.threads)
-            _print_rows(name, job, options.rounds)
+        with tempfile.TemporaryDirectory() as scratch:
+            _print_rows(name, prepare_job(name, options.threads, Path(scratch)), options.rounds)
 
 
 if __name__ == "__main__":

@@ -48,9 +48,6 @@ class DeepWide(Workload):
             name: rng.standard_normal((self.batch, n), np.float32) for name, n in WIDTHS.items()
         }
 
-    def flops(self, folder: Path) -> int:
-        return 0
-
     def in_rondel(self, folder: Path) -> tuple[Callable[..., rd.Tensor], tuple[rd.Spec, ...]]:
         import rondel as rd
 

@@ -42,9 +42,6 @@ class Arithmetic(Workload):
         rng = np.random.default_rng(0)
         return {name: rng.standard_normal(self.shape, np.float32) for name in self._names()}
 
-    def flops(self, folder: Path) -> int:
-        return 0
-
     def in_rondel(self, folder: Path) -> tuple[Callable[..., rd.Tensor], tuple[rd.Spec, ...]]:
         import rondel as rd
 

@@ -26,9 +26,6 @@ class Gemm(Workload):
         np.save(folder / "weight.npy", weight)
         return {"x": x}
 
-    def flops(self, folder: Path) -> int:
-        return 2 * self.size**3
-
     def in_rondel(self, folder: Path) -> tuple[Callable[..., rd.Tensor], tuple[rd.Spec, ...]]:
         import rondel as rd
 

@@ -32,12 +32,6 @@ class MiniLm(Workload):
         mask = np.arange(self.sequence) < self.sequence - self.sequence // 8
         return {"ids": ids[None], "mask": mask[None]}
 
-    def flops(self, folder: Path) -> int:
-        config = _config(folder)
-        width, hidden = config["hidden_size"], config["intermediate_size"]
-        products_per_token = width * (4 * width + 2 * hidden + 2 * self.sequence)
-        return 2 * products_per_token * self.sequence * config["num_hidden_layers"]
-
     def in_rondel(self, folder: Path) -> tuple[Callable[..., rd.Tensor], tuple[rd.Spec, ...]]:
         from examples.minilm.model import Encoder
 

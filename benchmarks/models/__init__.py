@@ -1,0 +1,1 @@
+"""Models in PyTorch. Each public function returns one and its inputs, from the global seed."""
