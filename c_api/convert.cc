@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "c_api/boundary.h"
+#include "jit/io/host_tensor.h"
 #include "jit/trace/program.h"
 
 namespace rondel::c_api {
@@ -40,6 +41,15 @@ absl::StatusOr<std::vector<Tensor>> TensorsFrom(const rd_tensor* handles, int64_
     RD_ASSIGN_OR_RETURN(tensors.emplace_back(), TensorFrom(handle));
   }
   return tensors;
+}
+
+absl::StatusOr<Tensor> CopyToTensor(const rd_array& array) {
+  RD_ASSIGN_OR_RETURN(const ArgumentType given, ArgumentTypeFrom(array.spec));
+  RD_ASSIGN_OR_RETURN(TensorType type, CheckedType(given.dtype, given.sizes));
+  const int64_t bytes = type.ByteSize().constant();
+  RD_RETURN_IF_ERROR(CheckMemory(array.data, array.bytes, bytes));
+  RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::CopyOf(array.data, bytes));
+  return AdoptBytes(std::move(type), std::move(buffer), given.device);
 }
 
 absl::StatusOr<Number> NumberFrom(const rd_value& word) {

@@ -22,6 +22,7 @@ absl::StatusOr<std::vector<Tensor>> TensorsFrom(const rd_tensor* handles, int64_
                                                 const char* name);
 
 // For a word that is a bool, an integer or a float.
+absl::StatusOr<Tensor> CopyToTensor(const rd_array& array);
 absl::StatusOr<Number> NumberFrom(const rd_value& word);
 
 // Every program of the full library is one of these.

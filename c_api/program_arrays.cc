@@ -13,19 +13,6 @@ namespace {
 
 using Port = Signature::Port;
 
-bool IsTensor(const rd_array& array) {
-  return array.spec.rank != RD_RANK_NUMBER && array.spec.rank != RD_RANK_ABSENT;
-}
-
-absl::StatusOr<std::optional<Number>> NumberFrom(const rd_array& array) {
-  if (array.spec.rank == RD_RANK_ABSENT) return std::nullopt;
-  Number number;
-  RD_ASSIGN_OR_RETURN(number.dtype, DTypeFrom(array.spec.dtype));
-  RD_RETURN_IF_ERROR(CheckMemory(array.data, array.bytes, SizeOf(number.dtype)));
-  std::memcpy(&number.bits, array.data, SizeOf(number.dtype));
-  return number;
-}
-
 bool IsSame(const rd_spec& spec, const ArgumentType* type) {
   if (type == nullptr || spec.dtype != static_cast<int64_t>(type->dtype) ||
       spec.rank != std::ssize(type->sizes) ||
@@ -65,6 +52,19 @@ absl::Status WhyNotHeld(const char* role, const rd_array& array, const Port& por
 
 }  // namespace
 
+bool IsTensor(const rd_array& array) {
+  return array.spec.rank != RD_RANK_NUMBER && array.spec.rank != RD_RANK_ABSENT;
+}
+
+absl::StatusOr<std::optional<Number>> NumberFrom(const rd_array& array) {
+  if (array.spec.rank == RD_RANK_ABSENT) return std::nullopt;
+  Number number;
+  RD_ASSIGN_OR_RETURN(number.dtype, DTypeFrom(array.spec.dtype));
+  RD_RETURN_IF_ERROR(CheckMemory(array.data, array.bytes, SizeOf(number.dtype)));
+  std::memcpy(&number.bits, array.data, SizeOf(number.dtype));
+  return number;
+}
+
 absl::Status BindArrays(const Program& program, ProgramCall& call, const rd_array* inputs,
                         int64_t count) {
   const std::vector<Port>& ports = program.signature().inputs();
@@ -103,7 +103,7 @@ absl::Status PlaceOutputs(const Program& program, ProgramCall& call, rd_array* o
   return absl::OkStatus();
 }
 
-absl::Status CheckOutputCount(const Program& program, const rd_array* outputs, int64_t count) {
+absl::Status CheckOutputCount(const Program& program, const void* outputs, int64_t count) {
   const int64_t expected = std::ssize(program.signature().outputs());
   if (count != expected) return TypeError("the program has ", expected, " outputs but got ", count);
   return count > 0 ? NotNull(outputs, "outputs") : absl::OkStatus();

@@ -7,6 +7,10 @@
 
 namespace rondel::c_api {
 
+bool IsTensor(const rd_array& array);
+// For an array that is no tensor. One that is absent gives nothing.
+absl::StatusOr<std::optional<Number>> NumberFrom(const rd_array& array);
+
 // Describes the inputs and binds. Reads the memory of numbers, and no other.
 absl::Status BindArrays(const Program& program, ProgramCall& call, const rd_array* inputs,
                         int64_t count);
@@ -16,7 +20,7 @@ absl::Status PlaceInputs(const Program& program, ProgramCall& call, const rd_arr
 // Also fills in their specs.
 absl::Status PlaceOutputs(const Program& program, ProgramCall& call, rd_array* outputs,
                           int64_t count);
-absl::Status CheckOutputCount(const Program& program, const rd_array* outputs, int64_t count);
+absl::Status CheckOutputCount(const Program& program, const void* outputs, int64_t count);
 void FillSpec(const Signature::Port& port, const int64_t* sizes, rd_spec& spec);
 
 // Signature::BindByName, for names that are one a line.

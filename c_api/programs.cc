@@ -15,6 +15,7 @@
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/program/load.h"
 #include "runtime/program/program_bytes.h"
+#include "runtime/recycler.h"
 
 namespace rondel::c_api {
 namespace {
@@ -221,6 +222,12 @@ RD_API rd_code rd_program_size_outputs_for(rd_program program, const char* names
     return absl::OkStatus();
   });
 }
+
+RD_API void* rd_output_allocate(int64_t bytes) {
+  return bytes < 0 ? nullptr : AllocateRecycled(bytes);
+}
+
+RD_API void rd_output_free(void* memory) { Recycle(memory); }
 
 RD_API rd_code rd_program_memory(rd_program program, const rd_array* inputs, int64_t input_count,
                                  rd_memory* memory, rd_error* error) {

@@ -99,6 +99,46 @@ class StepTest : public ScopeTest {
   float total_ = 0;
 };
 
+using HostMemoryTest = ScopeTest;
+
+TEST_F(HostMemoryTest, CallsOnArraysAndReadsWhatIsReady) {
+  const rd_spec spec = VectorSpec(2);
+  rd_compile_begin(scope_, nullptr);
+  rd_compile_output(scope_, "y", Times(scope_, rd_compile_input(scope_, "x", &spec), 3));
+  const rd_program program = rd_compile_end(scope_);
+  std::array<float, 2> x = {1, 2};
+  const rd_array input = Over(x);
+  rd_tensor y = 0;
+  ASSERT_EQ(rd_program_call_arrays(scope_, program, &input, 1, &y, 1), RD_OK);
+
+  std::array<float, 2> read = {};
+  rd_array array = Over(std::span(read).first(1));
+  ASSERT_EQ(rd_tensor_read_if_ready(scope_, y, &array), RD_OK);
+  EXPECT_EQ(array.bytes, sizeof(read));
+  EXPECT_THAT(read, ElementsAre(0, 0));
+  ASSERT_EQ(rd_tensor_read_if_ready(scope_, y, &array), RD_OK);
+  EXPECT_EQ(array.spec.shape[0], 2);
+  EXPECT_THAT(read, ElementsAre(3, 6));
+  ASSERT_EQ(rd_tensor_read_if_ready(scope_, Times(scope_, y, 2), &array), RD_OK);
+  EXPECT_EQ(array.spec.rank, RD_RANK_ABSENT);
+
+  EXPECT_EQ(rd_program_call_arrays(scope_, program, &input, 1, &y, 0), RD_ERROR_TYPE);
+  rd_scope_take_error(scope_, nullptr);
+  rd_release(program);
+}
+
+TEST_F(StepTest, ACallOnArraysCannotWriteToOne) {
+  std::array<float, 4> cache = {};
+  int64_t position = 0;
+  const std::array inputs = {Over(cache), Over(std::span(cache).first(1)),
+                             NumberAt(position, RD_INT64)};
+  rd_tensor total = 0;
+  rd_program_call_arrays(scope_, program_, inputs.data(), inputs.size(), &total, 1);
+  rd_error error;
+  rd_scope_take_error(scope_, &error);
+  EXPECT_THAT(error, IsError(RD_ERROR_TYPE, "'cache' is written"));
+}
+
 TEST_F(StepTest, WritesTheCallersMemoryInPlace) {
   const int64_t copies = rd_counter_value(RD_COUNTER_FALLBACK_COPIES);
   EXPECT_THAT(Run({Over(cache_), Over(one_), Position()}), IsError(RD_OK, ""));

@@ -253,6 +253,11 @@ RD_API rd_code rd_tensor_make_read_only(rd_scope scope, rd_tensor tensor);
 /* Computes the tensor if it is pending, and copies its elements to `data` in row-major order. */
 RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int64_t bytes);
 
+/* Reads a tensor in one call, if it is already computed, dense, of a literal shape and on the CPU,
+ * and no capture is open. It then fills in the spec, copies the elements if `bytes` has room for
+ * them, and sets `bytes` to their size. For any other tensor it sets the rank to RD_RANK_ABSENT. */
+RD_API rd_code rd_tensor_read_if_ready(rd_scope scope, rd_tensor tensor, rd_array* array);
+
 /* Copies a DLTensor of DLPack 1.x, with any strides, into a new tensor. */
 RD_API rd_tensor rd_tensor_from_dlpack(rd_scope scope, const void* dl_tensor);
 
@@ -550,6 +555,12 @@ RD_API rd_code rd_program_size_outputs(rd_program program, const rd_array* input
                                        int64_t input_count, rd_array* outputs, int64_t output_count,
                                        rd_error* error);
 
+/* As malloc and free, from any thread, for callers that give each call's outputs away. Up to 128
+ * MiB of large blocks are kept for reuse, until rd_program_free_intermediates, so that their pages
+ * are not faulted in again. The memory is malloc's own, aligned to 64 bytes. */
+RD_API void* rd_output_allocate(int64_t bytes);
+RD_API void rd_output_free(void* memory);
+
 typedef struct rd_memory {
   size_t size;
   int64_t weights; /* captured tensors, and what is prepared from them */
@@ -596,6 +607,12 @@ RD_API rd_code rd_program_call(rd_scope scope, rd_program program, const rd_tens
  * for a dim; or RD_VALUE_NONE for its default. */
 RD_API rd_code rd_program_call_words(rd_scope scope, rd_program program, const rd_value* words,
                                      int64_t word_count);
+
+/* The same on host memory, given as for rd_program_run, which is not used once this returns. No
+ * input may be writable. The results are also stored in `outputs`, which has room for each. */
+RD_API rd_code rd_program_call_arrays(rd_scope scope, rd_program program, const rd_array* inputs,
+                                      int64_t input_count, rd_tensor* outputs,
+                                      int64_t output_count);
 
 typedef enum rd_program_part {
   RD_PROGRAM_INPUTS = 0,

@@ -1,27 +1,37 @@
 // rondel.h: tensors.
 
+#include <functional>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "c_api/boundary.h"
 #include "c_api/convert.h"
 #include "jit/io/dlpack.h"
-#include "jit/io/host_tensor.h"
 #include "jit/io/safetensors.h"
+#include "jit/trace/state_turn.h"
 
 namespace rondel::c_api {
+namespace {
+
+BufferRef BufferIfReady(const Tensor& tensor) {
+  if (IsGpu(tensor.device()) || !tensor.is_reshape_of_cell() ||
+      !absl::c_all_of(tensor.shape(), std::mem_fn(&Dim::is_constant))) {
+    return nullptr;
+  }
+  const TraceLock lock;
+  if (!IsReady(*tensor.cell(), lock)) return nullptr;
+  const Value& value = tensor.cell()->value(lock);
+  return value->marks.is_lost || IsGpu(value->buffer()->device()) ? nullptr : value->buffer();
+}
+
+}  // namespace
+
 extern "C" {
 
 RD_API rd_tensor rd_tensor_from_array(rd_scope scope, const rd_array* array) {
   return ValueInScope<rd_tensor>(scope, [&](Scope& opened) -> absl::StatusOr<rd_tensor> {
     RD_RETURN_IF_ERROR(NotNull(array, "array"));
-    RD_ASSIGN_OR_RETURN(const ArgumentType given, ArgumentTypeFrom(array->spec));
-    RD_ASSIGN_OR_RETURN(TensorType type, CheckedType(given.dtype, given.sizes));
-    const int64_t bytes = type.ByteSize().constant();
-    RD_RETURN_IF_ERROR(CheckMemory(array->data, array->bytes, bytes));
-    RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::CopyOf(array->data, bytes));
-    RD_ASSIGN_OR_RETURN(Tensor tensor,
-                        AdoptBytes(std::move(type), std::move(buffer), given.device));
+    RD_ASSIGN_OR_RETURN(Tensor tensor, CopyToTensor(*array));
     return opened.Adopt(std::move(tensor));
   });
 }
@@ -58,6 +68,20 @@ RD_API rd_code rd_tensor_read(rd_scope scope, rd_tensor tensor, void* data, int6
     RD_ASSIGN_OR_RETURN(const BufferRef buffer, opened.tracer.Fetch(given));
     RD_RETURN_IF_ERROR(CheckMemory(data, bytes, buffer->size()));
     return CopyMemory(data, Device::kCpu, buffer->data(), buffer->device(), buffer->size());
+  });
+}
+
+RD_API rd_code rd_tensor_read_if_ready(rd_scope scope, rd_tensor tensor, rd_array* array) {
+  return InScope(scope, [&](Scope& opened) -> absl::Status {
+    RD_RETURN_IF_ERROR(NotNull(array, "array"));
+    RD_ASSIGN_OR_RETURN(const Tensor given, TensorFrom(tensor));
+    array->spec.rank = RD_RANK_ABSENT;
+    const BufferRef buffer = opened.tracer.recording() == nullptr ? BufferIfReady(given) : nullptr;
+    if (buffer == nullptr) return absl::OkStatus();
+    RD_RETURN_IF_ERROR(SpecTo(opened, given.type(), given.device(), &array->spec));
+    if (std::exchange(array->bytes, buffer->size()) < buffer->size()) return absl::OkStatus();
+    RD_RETURN_IF_ERROR(CheckMemory(array->data, array->bytes, buffer->size()));
+    return CopyMemory(array->data, Device::kCpu, buffer->data(), Device::kCpu, buffer->size());
   });
 }
 

@@ -1,8 +1,5 @@
 #include "runtime/buffer.h"
 
-#include <sys/mman.h>
-
-#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -12,22 +9,17 @@
 #include "runtime/cuda/gpu.h"
 #include "runtime/cuda/lane.h"
 #include "runtime/errors.h"
+#include "runtime/host_memory.h"
 
 namespace rondel {
 namespace {
 
-constexpr int64_t kHugePage = int64_t{2} << 20;
+// A buffer up to this size shares one allocation with its elements.
+constexpr int64_t kMostInlineBytes = 512;
 
 absl::StatusOr<std::byte*> AllocateOnHost(int64_t bytes) {
-  const bool huge = bytes >= kHugePage;
-  void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : Buffer::kAlignment,
-                     std::max(bytes, Buffer::kAlignment)) != 0) {
-    return MemoryError("cannot allocate ", bytes, " bytes");
-  }
-  // Only a hint: streaming through weights would otherwise miss the TLB on every page.
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
-  return static_cast<std::byte*>(data);
+  if (void* const data = AllocateAligned(bytes)) return static_cast<std::byte*>(data);
+  return MemoryError("cannot allocate ", bytes, " bytes");
 }
 
 absl::StatusOr<std::byte*> AllocateOnGpu(int64_t bytes, Device device) {
@@ -74,9 +66,25 @@ Buffer::~Buffer() {
 }
 
 absl::StatusOr<BufferRef> Buffer::Allocate(int64_t bytes, Device device) {
-  BufferRef buffer(new Buffer());
-  RD_ASSIGN_OR_RETURN(buffer->data_,
-                      IsGpu(device) ? AllocateOnGpu(bytes, device) : AllocateOnHost(bytes));
+  const auto make_inline = []<int64_t kBytes>() -> BufferRef {
+    struct Inline : Buffer {
+      Inline() {
+        data_ = storage + (-reinterpret_cast<uintptr_t>(storage) % kAlignment);
+        owner_ = {std::shared_ptr<void>(), this};  // It has nothing to free.
+      }
+      std::byte storage[kBytes + kAlignment];
+    };
+    return std::make_shared<Inline>();
+  };
+  BufferRef buffer;
+  if (IsGpu(device) || bytes > kMostInlineBytes) {
+    buffer.reset(new Buffer());
+    RD_ASSIGN_OR_RETURN(buffer->data_,
+                        IsGpu(device) ? AllocateOnGpu(bytes, device) : AllocateOnHost(bytes));
+  } else {
+    buffer = bytes <= kAlignment ? make_inline.operator()<kAlignment>()
+                                 : make_inline.operator()<kMostInlineBytes>();
+  }
   buffer->size_ = bytes;
   buffer->device_ = device;
   Count(Counter::kBytesLive, bytes);

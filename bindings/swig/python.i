@@ -10,6 +10,7 @@
 #include "bindings/python/native/capsules.h"
 #include "bindings/python/native/dispatcher.h"
 #include "bindings/python/native/interrupts.h"
+#include "bindings/python/native/ndarrays.h"
 #include "bindings/python/native/objects.h"
 #include "bindings/python/native/pickling.h"
 #include "bindings/python/native/steps.h"
@@ -17,7 +18,8 @@
 %}
 
 %init %{
-  if (!AddHandleTypes(m) || !AddStepsType(m) || !AddDispatcherType(m) || !AddCallerType(m)) {
+  if (!ImportNumpy() || !AddHandleTypes(m) || !AddStepsType(m) || !AddDispatcherType(m) ||
+      !AddCallerType(m)) {
     return -1;
   }
 %}
@@ -277,6 +279,10 @@ static rd_code rd_program_input_dim(rd_scope scope, rd_program program, int64_t 
   return rd_program_attribute(scope, program, RD_ATTRIBUTE_INPUT_DIM, index, dim);
 }
 
+static PyObject* rd_read_if_ready(PyObject* tensor) {
+  return IsTensor(tensor) || RaiseExpected("a tensor", tensor) ? ReadIfReady(tensor) : NULL;
+}
+
 static PyObject* rd_dlpack_as_copy(PyObject* capsule, int versioned) {
   return AsDlCopy(capsule, versioned);
 }
@@ -304,7 +310,7 @@ static void rd_configure_interrupts(PyObject* scope_variable, PyObject* cancelle
 }
 
 static void rd_configure_dispatcher(PyObject* peek_scope, PyObject* current_scope,
-                                    PyObject* array_type, PyObject* convert_array) {
-  ConfigureDispatcher(peek_scope, current_scope, array_type, convert_array);
+                                    PyObject* convert_array) {
+  ConfigureDispatcher(peek_scope, current_scope, convert_array);
 }
 %}

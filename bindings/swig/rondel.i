@@ -13,4 +13,10 @@
 %include "bindings/swig/go.i"
 #endif
 
+/* These serve hand-written native code. */
+%ignore rd_output_allocate;
+%ignore rd_output_free;
+%ignore rd_program_call_arrays;
+%ignore rd_tensor_read_if_ready;
+
 %include "c_api/rondel.h"

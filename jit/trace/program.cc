@@ -9,6 +9,7 @@
 #include "jit/text/program_text.h"
 #include "runtime/errors.h"
 #include "runtime/program/program_call.h"
+#include "runtime/recycler.h"
 
 namespace rondel {
 namespace {
@@ -135,6 +136,20 @@ absl::Status TracedProgram::CheckWritable(absl::Span<const Argument> arguments) 
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<Tensor>> TracedProgram::PlaceNewOutputs(ProgramCall& call) const {
+  std::vector<Tensor> results;
+  results.reserve(signature().outputs().size());
+  for (const Port& port : signature().outputs()) {
+    const int output = static_cast<int>(results.size());
+    const auto& [sizes, bytes] = call.output(output);
+    RD_ASSIGN_OR_RETURN(BufferRef buffer, AllocateOutput(bytes, port.device));
+    call.PlaceOutput(output, buffer->data());
+    TensorType type = {port.type.dtype, Shape(sizes.begin(), sizes.begin() + port.type.rank())};
+    results.emplace_back(Value(std::move(type), std::move(buffer)), port.device);
+  }
+  return results;
+}
+
 absl::StatusOr<std::vector<Tensor>> TracedProgram::Run(Tracer& tracer,
                                                        absl::Span<const Argument> arguments) {
   ProgramCall call(*this);
@@ -162,16 +177,7 @@ absl::StatusOr<std::vector<Tensor>> TracedProgram::Run(Tracer& tracer,
       written.push_back(views_and_copies.back().second.cell().get());
     }
   }
-  std::vector<Tensor> results;
-  results.reserve(signature().outputs().size());
-  for (const Port& port : signature().outputs()) {
-    const int output = static_cast<int>(results.size());
-    const auto& [sizes, bytes] = call.output(output);
-    RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::Allocate(bytes, port.device));
-    call.PlaceOutput(output, buffer->data());
-    TensorType type = {port.type.dtype, Shape(sizes.begin(), sizes.begin() + port.type.rank())};
-    results.emplace_back(Value(std::move(type), std::move(buffer)), port.device);
-  }
+  RD_ASSIGN_OR_RETURN(std::vector<Tensor> results, PlaceNewOutputs(call));
   RD_RETURN_IF_ERROR(
       call.RunOnDevices(written.empty() ? nullptr : cells().NewTurn(std::move(written)).get()));
   for (const auto& [view, copy] : views_and_copies) {

@@ -53,6 +53,8 @@ class TracedProgram final : public Program {
 
   // Runs on tensors; or, inside a capture, records the program's graph there.
   absl::StatusOr<std::vector<Tensor>> Call(Tracer& tracer, absl::Span<const Argument> arguments);
+  // Gives a call that is bound a new tensor for each output.
+  absl::StatusOr<std::vector<Tensor>> PlaceNewOutputs(ProgramCall& call) const;
 
   // Tells the call the type of an argument, or its number.
   static absl::Status Describe(ProgramCall& call, int input, const Argument& argument);

@@ -7,6 +7,7 @@
 #include "jit/trace/state_turn.h"
 #include "jit/trace/write_log.h"
 #include "runtime/errors.h"
+#include "runtime/recycler.h"
 #include "runtime/sync/fork_gate.h"
 
 namespace rondel {
@@ -65,7 +66,7 @@ class Replay::Execution {
         buffer = turn_.states()[output.in_place_of].before();
         buffer->MarkOverwritten();
       } else {
-        RD_ASSIGN_OR_RETURN(buffer, Buffer::Allocate(output.bytes, output.device));
+        RD_ASSIGN_OR_RETURN(buffer, AllocateOutput(output.bytes, output.device));
       }
       outputs.push_back(buffer->data());
     }

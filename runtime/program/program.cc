@@ -6,6 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "runtime/errors.h"
 #include "runtime/program/seat.h"
+#include "runtime/recycler.h"
 #include "runtime/sync/fork_gate.h"
 
 namespace rondel {
@@ -79,6 +80,7 @@ absl::StatusOr<Program::Memory> Program::MemoryFor(absl::Span<const Binding> sym
 
 void Program::FreeIntermediates() {
   runner_->FreeIntermediates();
+  FreeRecycled();
   ForEachFreeSeat([](Seat& seat) {
     for (BufferRef& spare : seat.spares) spare = nullptr;
   });

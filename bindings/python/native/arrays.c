@@ -1,7 +1,6 @@
 #include "bindings/python/native/arrays.h"
 
-#include <string.h>
-
+#include "bindings/python/native/ndarrays.h"
 #include "bindings/python/native/objects.h"
 
 int ToSpec(PyObject* object, rd_spec* spec) {
@@ -66,45 +65,13 @@ int BorrowArray(PyObject* object, int flags, rd_array* array, Py_buffer* view) {
   return 1;
 }
 
-// The dtype for a format of the struct module, or -1.
-static int64_t DtypeOfFormat(const char* format) {
-  static const char kLetters[] = "fld?bhiqBHILQe";
-  static const rd_dtype kDtypes[] = {RD_FLOAT32, RD_INT64,  RD_FLOAT64, RD_BOOL,   RD_INT8,
-                                     RD_INT16,   RD_INT32,  RD_INT64,   RD_UINT8,  RD_UINT16,
-                                     RD_UINT32,  RD_UINT64, RD_UINT64,  RD_FLOAT16};
-  const char* letter = strlen(format) == 1 ? strchr(kLetters, format[0]) : NULL;
-  return letter == NULL ? -1 : (int64_t)kDtypes[letter - kLetters];
-}
-
-int ViewDense(PyObject* object, int flags, rd_array* array, Py_buffer* view) {
-  if (PyObject_GetBuffer(object, view, flags | PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0) {
-    PyErr_Clear();
-    return 0;
-  }
-  array->spec.dtype = DtypeOfFormat(view->format);
-  if (array->spec.dtype < 0 || view->ndim > RD_MAX_RANK) {
-    PyBuffer_Release(view);
-    return 0;
-  }
-  array->spec.device = 0;
-  array->spec.rank = view->ndim;
-  for (int axis = 0; axis < view->ndim; ++axis) array->spec.shape[axis] = view->shape[axis];
-  array->data = view->buf;
-  array->bytes = view->len;
-  return 1;
-}
-
 PyObject* CopyBuffer(rd_scope scope, PyObject* object, PyObject* fallback) {
   enum { kMostBytesWithGil = 1 << 16 };
-  Py_buffer view;
   rd_array array;
-  if (!ViewDense(object, 0, &array, &view)) {
+  if (!DescribeDense(object, 0, &array) || array.bytes > kMostBytesWithGil) {
     return PyObject_CallFunctionObjArgs(fallback, object, NULL);
   }
-  const int fits = view.len <= kMostBytesWithGil;
-  const rd_tensor tensor = fits ? rd_tensor_from_array(scope, &array) : 0;
-  PyBuffer_Release(&view);
-  if (!fits) return PyObject_CallFunctionObjArgs(fallback, object, NULL);
+  const rd_tensor tensor = rd_tensor_from_array(scope, &array);
   return tensor != 0 || CheckScope(scope) ? FromTensor(tensor) : NULL;
 }
 

@@ -19,11 +19,8 @@ int ToInt64s(PyObject* list, int64_t** numbers, int64_t* count);
 // Borrows contiguous memory with the PyBUF flags. The caller zeroes `view` and later releases it.
 int BorrowArray(PyObject* object, int flags, rd_array* array, Py_buffer* view);
 
-// Borrows a dense buffer of plain numbers, for the caller to release, and describes it. Returns 0,
-// and raises nothing, for any other object.
-int ViewDense(PyObject* object, int flags, rd_array* array, Py_buffer* view);
-
-// Copies a dense buffer of plain numbers into a new tensor. Any other object goes to `fallback`.
+// Copies a small, dense ndarray of plain numbers into a new tensor. Any other object goes to
+// `fallback`.
 PyObject* CopyBuffer(rd_scope scope, PyObject* object, PyObject* fallback);
 
 typedef struct {

@@ -7,10 +7,11 @@
 #include "bindings/python/native/arrays.h"
 #include "bindings/python/native/dispatcher.h"
 #include "bindings/python/native/interrupts.h"
+#include "bindings/python/native/ndarrays.h"
 #include "bindings/python/native/objects.h"
 
 // A call with more inputs or outputs than fit on the stack goes through Python.
-enum { kMostInputs = 128, kMostOutputs = 32 };
+enum { kMostInputs = 128, kMostOutputs = 64 };
 
 // What the quick paths answer. kDeclined has changed nothing and raised nothing.
 typedef enum { kFailed, kDone, kDeclined } Outcome;
@@ -24,6 +25,10 @@ typedef struct {
   PyObject* nest;
   Py_ssize_t input_count;
   Py_ssize_t output_count;
+  // No input is writable, and all are on the CPU.
+  char only_reads_host;
+  // Sizing its outputs may compile.
+  char specializes;
   // Of each input: whether it is writable, and whether it is on the CPU.
   char is_writable[kMostInputs];
   char is_on_cpu[kMostInputs];
@@ -122,33 +127,24 @@ static PyObject* CallOnTensors(PyObject* object, rd_scope scope, PyObject* args,
   return PyObject_CallMethod(object, "_convert_and_call", "OO", args, kwargs ? kwargs : Py_None);
 }
 
-static PyObject* Call(PyObject* object, PyObject* args, PyObject* kwargs) {
-  PyObject* nest = ((Caller*)object)->nest;
-  PyObject* scope = CurrentScope();
-  if (scope == NULL) return NULL;
-  PyObject* outputs = CallOnTensors(object, HandleOf(scope), args, kwargs);
-  Py_DECREF(scope);
-  if (outputs == NULL) return NULL;
-  PyObject* result = nest == Py_None ? PySequence_GetItem(outputs, 0)
-                                     : PyObject_CallFunctionObjArgs(nest, outputs, NULL);
-  Py_DECREF(outputs);
-  return result;
-}
-
-// ---- Into arrays ----
+// ---- On arrays ----
 
 typedef struct {
   rd_array inputs[kMostInputs];
   rd_array outputs[kMostOutputs];
-  Py_buffer views[kMostInputs + kMostOutputs];
-  Py_ssize_t view_count;
+  // The arrays are held, since another thread may empty the list or the dict that they came in.
+  PyObject* held[kMostInputs + kMostOutputs];
+  Py_ssize_t held_count;
 } ArrayCall;
 
-static int Borrow(PyObject* object, int flags, rd_array* array, ArrayCall* call) {
-  if (!IsArray(object) || !ViewDense(object, flags, array, &call->views[call->view_count]))
-    return 0;
-  ++call->view_count;
-  return ((uintptr_t)array->data & (rd_dtype_size(array->spec.dtype) - 1)) == 0;
+static int Borrow(PyObject* object, int must_be_writable, rd_array* array, ArrayCall* call) {
+  if (!DescribeDense(object, must_be_writable, array)) return 0;
+  call->held[call->held_count++] = Py_NewRef(object);
+  return 1;
+}
+
+static void ReturnBorrowed(ArrayCall* call) {
+  while (call->held_count > 0) Py_DECREF(call->held[--call->held_count]);
 }
 
 static int BorrowOutputs(const Caller* self, PyObject* outputs, ArrayCall* call) {
@@ -156,13 +152,13 @@ static int BorrowOutputs(const Caller* self, PyObject* outputs, ArrayCall* call)
   const int is_dict = PyDict_CheckExact(outputs);
   const int is_list = PyList_CheckExact(outputs);
   if (!is_dict && !is_list && !PyTuple_CheckExact(outputs)) {
-    return self->output_count == 1 && Borrow(outputs, PyBUF_WRITABLE, call->outputs, call);
+    return self->output_count == 1 && Borrow(outputs, 1, call->outputs, call);
   }
   if (PyObject_Size(outputs) != self->output_count) return 0;
   for (Py_ssize_t i = 0; i < self->output_count; ++i) {
     PyObject* array = is_dict ? PyDict_GetItem(outputs, PyTuple_GetItem(self->output_names, i))
                               : (is_list ? PyList_GetItem : PyTuple_GetItem)(outputs, i);
-    if (array == NULL || !Borrow(array, PyBUF_WRITABLE, &call->outputs[i], call)) return 0;
+    if (array == NULL || !Borrow(array, 1, &call->outputs[i], call)) return 0;
   }
   return 1;
 }
@@ -178,13 +174,29 @@ static void NumberAsArray(const rd_value* word, rd_array* array) {
   array->bytes = sizeof(int64_t);
 }
 
+static int BorrowInputs(const Caller* self, PyObject** given, ArrayCall* call) {
+  for (Py_ssize_t i = 0; i < self->input_count; ++i) {
+    rd_value word;
+    if (given[i] != NULL && Borrow(given[i], self->is_writable[i], &call->inputs[i], call))
+      continue;
+    if (!ToNumber(given[i], &word)) return 0;
+    NumberAsArray(&word, &call->inputs[i]);
+  }
+  return 1;
+}
+
+static int SizeOutputs(const Caller* self, const rd_array* inputs, rd_array* outputs) {
+  PyThreadState* thread = self->specializes ? PyEval_SaveThread() : NULL;
+  const rd_code code = rd_program_size_outputs(HandleOf(self->program), inputs, self->input_count,
+                                               outputs, self->output_count, NULL);
+  if (thread != NULL) PyEval_RestoreThread(thread);
+  return code == RD_OK;
+}
+
 // Whether the inputs are right, and the outputs have the dtypes and shapes that they call for.
 static int OutputsFit(const Caller* self, const ArrayCall* call) {
   rd_array wanted[kMostOutputs];
-  if (rd_program_size_outputs(HandleOf(self->program), call->inputs, self->input_count, wanted,
-                              self->output_count, NULL) != RD_OK) {
-    return 0;
-  }
+  if (!SizeOutputs(self, call->inputs, wanted)) return 0;
   for (Py_ssize_t i = 0; i < self->output_count; ++i) {
     const rd_spec* spec = &wanted[i].spec;
     const rd_spec* given = &call->outputs[i].spec;
@@ -198,16 +210,7 @@ static int OutputsFit(const Caller* self, const ArrayCall* call) {
 }
 
 static Outcome RunOnArrays(const Caller* self, PyObject** given, ArrayCall* call) {
-  for (Py_ssize_t i = 0; i < self->input_count; ++i) {
-    rd_value word;
-    if (ToNumber(given[i], &word)) {
-      NumberAsArray(&word, &call->inputs[i]);
-    } else if (!Borrow(given[i], self->is_writable[i] ? PyBUF_WRITABLE : 0, &call->inputs[i],
-                       call)) {
-      return kDeclined;
-    }
-  }
-  if (!OutputsFit(self, call)) return kDeclined;
+  if (!BorrowInputs(self, given, call) || !OutputsFit(self, call)) return kDeclined;
   return RunInterruptibly(HandleOf(self->program), call->inputs, self->input_count, call->outputs,
                           self->output_count)
              ? kDone
@@ -274,7 +277,7 @@ static PyObject* RunInto(PyObject* object, PyObject* args, PyObject* kwargs) {
   }
   PyObject* given[kMostInputs];
   ArrayCall call;
-  call.view_count = 0;
+  call.held_count = 0;
   Outcome outcome = kDeclined;
   if (Arrange(self, args, 1, kwargs, given) &&
       BorrowOutputs(self, PyTuple_GetItem(args, 0), &call)) {
@@ -284,9 +287,93 @@ static PyObject* RunInto(PyObject* object, PyObject* args, PyObject* kwargs) {
     }
     outcome = (has_tensor ? RunOnTensors : RunOnArrays)(self, given, &call);
   }
-  for (Py_ssize_t i = 0; i < call.view_count; ++i) PyBuffer_Release(&call.views[i]);
+  ReturnBorrowed(&call);
   if (outcome != kDeclined) return outcome == kDone ? Py_NewRef(Py_None) : NULL;
   return PyObject_CallMethod(object, "_convert_and_run", "OO", args, kwargs ? kwargs : Py_None);
+}
+
+// ---- Into new outputs ----
+
+// Takes over the tuple of outputs, which is NULL after an exception.
+static PyObject* Nest(const Caller* self, PyObject* outputs) {
+  if (outputs == NULL || self->nest == (PyObject*)&PyTuple_Type) return outputs;
+  PyObject* result = self->nest == Py_None
+                         ? PySequence_GetItem(outputs, 0)
+                         : PyObject_CallFunctionObjArgs(self->nest, outputs, NULL);
+  Py_DECREF(outputs);
+  return result;
+}
+
+// These two give the tuple of outputs. NULL with no exception has changed nothing.
+
+static PyObject* CallOnArrays(const Caller* self, rd_scope scope, PyObject* args,
+                              PyObject* kwargs) {
+  PyObject* given[kMostInputs];
+  ArrayCall call;
+  call.held_count = 0;
+  PyObject* outputs = NULL;
+  if (self->only_reads_host && self->output_count <= kMostOutputs &&
+      Arrange(self, args, 0, kwargs, given) && BorrowInputs(self, given, &call)) {
+    rd_tensor tensors[kMostOutputs];
+    PyThreadState* thread = PyEval_SaveThread();
+    const rd_code code = rd_program_call_arrays(scope, HandleOf(self->program), call.inputs,
+                                                self->input_count, tensors, self->output_count);
+    PyEval_RestoreThread(thread);
+    if (code == RD_OK) {
+      outputs = FromTensors(tensors, self->output_count);
+    } else {
+      CheckScope(scope);
+    }
+  }
+  ReturnBorrowed(&call);
+  return outputs;
+}
+
+static PyObject* RunIntoNewArrays(const Caller* self, ArrayCall* call) {
+  const rd_program program = HandleOf(self->program);
+  if (self->output_count > kMostOutputs || !SizeOutputs(self, call->inputs, call->outputs))
+    return NULL;
+  PyObject* arrays = PyTuple_New(self->output_count);
+  for (Py_ssize_t i = 0; arrays != NULL && i < self->output_count; ++i) {
+    PyObject* array = NewArray(&call->outputs[i]);
+    if (array == NULL || PyTuple_SetItem(arrays, i, array) < 0) Py_CLEAR(arrays);
+  }
+  if (arrays != NULL && !RunInterruptibly(program, call->inputs, self->input_count, call->outputs,
+                                          self->output_count)) {
+    Py_CLEAR(arrays);
+  }
+  return arrays;
+}
+
+static PyObject* CallForTensors(PyObject* object, PyObject* args, PyObject* kwargs) {
+  PyObject* scope = CurrentScope();
+  if (scope == NULL) return NULL;
+  PyObject* outputs = CallOnArrays((Caller*)object, HandleOf(scope), args, kwargs);
+  if (outputs == NULL && PyErr_Occurred() == NULL) {
+    outputs = CallOnTensors(object, HandleOf(scope), args, kwargs);
+  }
+  Py_DECREF(scope);
+  return outputs;
+}
+
+static PyObject* Call(PyObject* object, PyObject* args, PyObject* kwargs) {
+  return Nest((Caller*)object, CallForTensors(object, args, kwargs));
+}
+
+static PyObject* Run(PyObject* object, PyObject* args, PyObject* kwargs) {
+  const Caller* self = (Caller*)object;
+  PyObject* given[kMostInputs];
+  ArrayCall call;
+  call.held_count = 0;
+  PyObject* outputs = Arrange(self, args, 0, kwargs, given) && BorrowInputs(self, given, &call)
+                          ? RunIntoNewArrays(self, &call)
+                          : NULL;
+  ReturnBorrowed(&call);
+  if (outputs == NULL && PyErr_Occurred() == NULL) {
+    PyObject* tensors = CallForTensors(object, args, kwargs);
+    outputs = tensors == NULL ? NULL : PyObject_CallMethod(object, "_read_each", "(N)", tensors);
+  }
+  return Nest(self, outputs);
 }
 
 // ---- The type ----
@@ -308,6 +395,10 @@ static PyObject* New(PyTypeObject* type, PyObject* args, PyObject* Py_UNUSED(kwa
   self->index_of_input = PyDict_New();
   self->input_count = PyList_Size(inputs);
   self->output_count = PyTuple_Size(output_names);
+  self->only_reads_host = 1;
+  int64_t specializes = 0;
+  rd_program_specializes(HandleOf(program), &specializes, NULL);
+  self->specializes = specializes != 0;
   int ok = self->index_of_input != NULL;
   for (Py_ssize_t i = 0; ok && i < self->input_count && i < kMostInputs; ++i) {
     PyObject* name = NULL;
@@ -317,6 +408,7 @@ static PyObject* New(PyTypeObject* type, PyObject* args, PyObject* Py_UNUSED(kwa
                           &self->is_on_cpu[i]) &&
          PyDict_SetItem(self->index_of_input, name, index) == 0;
     Py_XDECREF(index);
+    if (self->is_writable[i] || !self->is_on_cpu[i]) self->only_reads_host = 0;
   }
   if (!ok) Py_CLEAR(self);
   return (PyObject*)self;
@@ -347,6 +439,9 @@ int AddCallerType(PyObject* module) {
       {NULL, 0, 0, 0, NULL},
   };
   static PyMethodDef methods[] = {
+      {"run", (PyCFunction)(void (*)(void))Run, METH_VARARGS | METH_KEYWORDS,
+       "run($self, /, *args, **kwargs)\n--\n\n"
+       "Runs, and returns what a call does, with a new NumPy array in place of each tensor."},
       {"run_into", (PyCFunction)(void (*)(void))RunInto, METH_VARARGS | METH_KEYWORDS,
        "run_into($self, outputs, /, *args, **kwargs)\n--\n\n"
        "Runs, and writes the outputs to the caller's arrays: one, a list, or a dict by name."},

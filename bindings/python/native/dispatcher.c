@@ -4,6 +4,7 @@
 #include <structmember.h>
 
 #include "bindings/python/native/arrays.h"
+#include "bindings/python/native/ndarrays.h"
 #include "bindings/python/native/objects.h"
 #include "bindings/python/native/steps.h"
 
@@ -20,15 +21,12 @@ enum { kGuard, kReplay, kResult };
 static struct {
   PyObject* peek_scope;
   PyObject* current_scope;
-  PyTypeObject* array_type;
   PyObject* convert_array;
 } configured;
 
-void ConfigureDispatcher(PyObject* peek_scope, PyObject* current_scope, PyObject* array_type,
-                         PyObject* convert_array) {
+void ConfigureDispatcher(PyObject* peek_scope, PyObject* current_scope, PyObject* convert_array) {
   configured.peek_scope = Py_NewRef(peek_scope);
   configured.current_scope = Py_NewRef(current_scope);
-  configured.array_type = (PyTypeObject*)Py_NewRef(array_type);
   configured.convert_array = Py_NewRef(convert_array);
 }
 
@@ -47,8 +45,6 @@ PyObject* CopyArray(rd_scope scope, PyObject* array) {
   return CopyBuffer(scope, array, configured.convert_array);
 }
 
-int IsArray(PyObject* object) { return Py_IS_TYPE(object, configured.array_type); }
-
 // A copy of the tuple with a tensor in place of each array. One array gives one tensor.
 static PyObject* WithTensors(rd_scope scope, PyObject* values) {
   const Py_ssize_t count = PyTuple_Size(values);
@@ -63,8 +59,10 @@ static PyObject* WithTensors(rd_scope scope, PyObject* values) {
       value = Py_NewRef(PyTuple_GetItem(converted, first));
     } else {
       value = CopyArray(scope, value);
-      if (value != NULL && !IsArray(value)) rd_tensor_make_read_only(scope, HandleOf(value));
-      if (value != NULL && !CheckScope(scope)) Py_CLEAR(value);
+      if (value != NULL && !IsArray(value) &&
+          rd_tensor_make_read_only(scope, HandleOf(value)) != RD_OK && !CheckScope(scope)) {
+        Py_CLEAR(value);
+      }
     }
     if (value == NULL || PyTuple_SetItem(converted, i, value) < 0) Py_CLEAR(converted);
   }

@@ -11,10 +11,7 @@ int AddDispatcherType(PyObject* module);
 // These two give a new reference. The copy is a tensor, or else the array if it cannot be one.
 PyObject* CurrentScope(void);
 PyObject* CopyArray(rd_scope scope, PyObject* array);
-// Whether it is exactly of the `array_type`.
-int IsArray(PyObject* object);
 
 // `peek_scope` gives None or (thread, scope), and `current_scope` a scope for this thread.
-// `convert_array` takes the objects of `array_type` that cannot be copied as they are.
-void ConfigureDispatcher(PyObject* peek_scope, PyObject* current_scope, PyObject* array_type,
-                         PyObject* convert_array);
+// `convert_array` takes the arrays that cannot be copied as they are.
+void ConfigureDispatcher(PyObject* peek_scope, PyObject* current_scope, PyObject* convert_array);

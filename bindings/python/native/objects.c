@@ -162,20 +162,28 @@ PyObject* FromDim(rd_dim dim) {
   return dim >= RD_MIN_LITERAL_DIM ? PyLong_FromLongLong(dim) : Own(dim_class, dim);
 }
 
+// Takes over the handle, even if there is no tuple to store it in. A failure drops the tuple.
+static void StoreTensor(PyObject** tuple, int64_t index, rd_tensor tensor) {
+  if (*tuple == NULL) {
+    rd_release(tensor);
+    return;
+  }
+  PyObject* object = FromTensor(tensor);
+  if (object == NULL || PyTuple_SetItem(*tuple, index, object) < 0) Py_CLEAR(*tuple);
+}
+
+PyObject* FromTensors(const rd_tensor* handles, int64_t count) {
+  PyObject* tensors = PyTuple_New(count);
+  for (int64_t i = 0; i < count; ++i) StoreTensor(&tensors, i, handles[i]);
+  return tensors;
+}
+
 PyObject* FromResults(rd_scope scope) {
   // In Python 3.11 an allocation may run a finalizer, whose ops would replace the results.
   const int was_collecting = PyGC_Disable();
   const int64_t count = rd_result_count(scope);
   PyObject* tensors = PyTuple_New(count);
-  for (int64_t i = 0; i < count; ++i) {
-    const rd_tensor tensor = rd_result(scope, i);
-    if (tensors == NULL) {
-      rd_release(tensor);
-      continue;
-    }
-    PyObject* object = FromTensor(tensor);
-    if (object == NULL || PyTuple_SetItem(tensors, i, object) < 0) Py_CLEAR(tensors);
-  }
+  for (int64_t i = 0; i < count; ++i) StoreTensor(&tensors, i, rd_result(scope, i));
   if (was_collecting) PyGC_Enable();
   return tensors;
 }

@@ -41,5 +41,6 @@ int ToHandles(PyObject* list, rd_handle** handles, int64_t* count);
 PyObject* FromHandle(rd_handle handle);
 PyObject* FromTensor(rd_tensor tensor);
 PyObject* FromDim(rd_dim dim);
+PyObject* FromTensors(const rd_tensor* handles, int64_t count);
 // Takes over the scope's results, as a tuple of tensors.
 PyObject* FromResults(rd_scope scope);

@@ -8,8 +8,6 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
-from numpy import ndarray as _ndarray
-
 from rondel import _creation, _errors, _native, _scope, _tensor, _type_functions
 from rondel import nn as nn
 from rondel._canceller import Canceller as Canceller
@@ -84,9 +82,7 @@ __version__ = _native.version()
 newaxis = None
 
 _native.configure(Tensor, Dim, _errors.CLASSES, _creation.convert_argument)
-_native.configure_dispatcher(
-    _scope.peek_scope, _scope.current_scope, _ndarray, _creation.convert_array
-)
+_native.configure_dispatcher(_scope.peek_scope, _scope.current_scope, _creation.convert_array)
 
 # Tracebacks and pickles show the public names.
 for _class in (Dim, Tensor, ExportError, *_errors.CLASSES):

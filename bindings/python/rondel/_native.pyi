@@ -149,6 +149,7 @@ class Caller:
         nest: Callable[[tuple[Tensor, ...]], object] | None,
         /,
     ) -> Self: ...
+    def run(self, /, *args: object, **kwargs: object) -> Any: ...
     def run_into(
         self,
         outputs: NDArray[Any] | Sequence[NDArray[Any]] | Mapping[str, NDArray[Any]],
@@ -164,10 +165,10 @@ class Caller:
                 takes the bits of a bfloat16 output.
         """
 
+def read_if_ready(tensor: Tensor, /) -> NDArray[Any] | None: ...
 def configure_dispatcher(
     peek_scope: Callable[[], tuple[int, Handle] | None],
     current_scope: Callable[[], Handle],
-    array_type: type,
     convert_array: Callable[[NDArray[Any]], object],
     /,
 ) -> None: ...

@@ -26,7 +26,7 @@ class Output:
         self.index = index
 
 
-def nester(structure: object) -> Callable[[tuple[Tensor, ...]], object] | None:
+def nester(structure: object, output_count: int) -> Callable[[tuple[Tensor, ...]], object] | None:
     """Makes the function from the outputs to the result; or None, if that is the first output."""
     if type(structure) is Output and structure.index == 0:
         return None
@@ -37,6 +37,8 @@ def nester(structure: object) -> Callable[[tuple[Tensor, ...]], object] | None:
             kind, count = type(flat), len(items)
             if kind is dict:
                 return lambda outputs: dict(zip(flat, outputs, strict=False))
+            if count == output_count:
+                return tuple if kind is tuple else list
             return lambda outputs: kind(outputs[:count])
     return lambda outputs: _tree.map_leaves(
         lambda _, leaf: outputs[leaf.index] if type(leaf) is Output else leaf, structure

@@ -67,7 +67,8 @@ class Program(_native.Caller, Generic[_R_co]):
         if structure is _RECORDED:
             structure = _nesting.from_nodes(iter(_read_nodes(handle)))
         described = [(name, spec.writable, spec.device == "cpu") for name, spec in inputs.items()]
-        self = super().__new__(cls, handle, described, tuple(outputs), _nesting.nester(structure))
+        nest = _nesting.nester(structure, len(outputs))
+        self = super().__new__(cls, handle, described, tuple(outputs), nest)
         self._inputs, self._outputs, self._why_unsavable = inputs, outputs, why_unsavable
         self._structure = given
         return self
@@ -256,6 +257,9 @@ class Program(_native.Caller, Generic[_R_co]):
             from_bits(array, _dtypes.BY_CODE[code], device)
             for (code, device, _), array in zip(sized, arrays, strict=True)
         )
+
+    def _read_each(self, tensors: Sequence[Tensor]) -> tuple[NDArray[Any], ...]:
+        return tuple(tensor.numpy() for tensor in tensors)
 
     def _convert_and_run(self, args: Sequence[Any], kwargs: _Keywords) -> None:
         outputs, *listed = args

@@ -118,6 +118,9 @@ class Tensor(TensorMethods):
 
     def numpy(self) -> NDArray[Any]:
         """Computes the tensor, and copies it to a new array. bfloat16 becomes float32."""
+        array = _native.read_if_ready(self)
+        if array is not None:
+            return array
         bits, dtype = self._read_bits()
         if dtype is not _dtypes.bfloat16:
             return bits

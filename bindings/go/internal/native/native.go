@@ -272,227 +272,227 @@ typedef long long swig_type_242;
 typedef long long swig_type_243;
 typedef long long swig_type_244;
 typedef long long swig_type_245;
-extern void _wrap_Swig_free_native_f6a2f5fcb5cc784d(uintptr_t arg1);
-extern uintptr_t _wrap_Swig_malloc_native_f6a2f5fcb5cc784d(swig_intgo arg1);
-extern swig_voidp _wrap_dlpack_tensor_native_f6a2f5fcb5cc784d(swig_voidp arg1);
-extern swig_voidp _wrap_dlpack_first_element_native_f6a2f5fcb5cc784d(swig_voidp arg1);
-extern swig_intgo _wrap_dlpack_is_read_only_native_f6a2f5fcb5cc784d(swig_voidp arg1);
-extern void _wrap_dlpack_delete_native_f6a2f5fcb5cc784d(swig_voidp arg1);
-extern swig_intgo _wrap_RD_OK_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_VALUE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_TYPE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_INDEX_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_MEMORY_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_JIT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_CLOSED_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_IO_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_UNSUPPORTED_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_INTERNAL_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_CANCELLED_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ERROR_DEADLINE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_BOOL_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INT8_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INT16_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INT32_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INT64_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_UINT8_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_UINT16_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_UINT32_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_UINT64_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FLOAT16_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_BFLOAT16_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FLOAT32_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FLOAT64_native_f6a2f5fcb5cc784d(void);
-extern swig_voidp _wrap_rd_version_native_f6a2f5fcb5cc784d(void);
-extern swig_type_1 _wrap_rd_abi_version_native_f6a2f5fcb5cc784d(void);
-extern swig_voidp _wrap_rd_dtype_name_native_f6a2f5fcb5cc784d(swig_type_2 arg1);
-extern swig_type_3 _wrap_rd_dtype_size_native_f6a2f5fcb5cc784d(swig_type_4 arg1);
-extern swig_intgo _wrap_rd_dtype_get_limits_native_f6a2f5fcb5cc784d(swig_type_5 arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_dtype_promote_native_f6a2f5fcb5cc784d(swig_type_6 arg1, swig_type_7 arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_intgo _wrap_rd_device_parse_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_voidp _wrap_rd_device_name_native_f6a2f5fcb5cc784d(swig_type_8 arg1);
-extern swig_intgo _wrap_rd_set_threads_native_f6a2f5fcb5cc784d(swig_type_9 arg1, swig_voidp arg2);
-extern swig_type_10 _wrap_rd_get_threads_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_COMPILES_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_KERNELS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_OPS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_BYTES_MOVED_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_BYTES_LIVE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_HANDLES_LIVE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d(void);
-extern swig_type_11 _wrap_rd_counter_value_native_f6a2f5fcb5cc784d(swig_type_12 arg1);
-extern swig_intgo _wrap_rd_release_native_f6a2f5fcb5cc784d(swig_type_13 arg1);
-extern swig_type_14 _wrap_rd_scope_create_native_f6a2f5fcb5cc784d(swig_type_15 arg1);
-extern swig_intgo _wrap_rd_scope_take_error_native_f6a2f5fcb5cc784d(swig_type_16 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_keep_native_f6a2f5fcb5cc784d(swig_type_17 arg1, swig_type_18 arg2);
-extern swig_type_19 _wrap_rd_result_count_native_f6a2f5fcb5cc784d(swig_type_20 arg1);
-extern swig_type_21 _wrap_rd_result_native_f6a2f5fcb5cc784d(swig_type_22 arg1, swig_type_23 arg2);
-extern swig_voidp _wrap_rd_result_name_native_f6a2f5fcb5cc784d(swig_type_24 arg1, swig_type_25 arg2);
-extern swig_intgo _wrap_rd_dim_symbol_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_type_26 arg2, swig_type_27 arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_dim_bind_native_f6a2f5fcb5cc784d(swig_type_28 arg1, swig_type_29 arg2, swig_type_30 arg3, swig_voidp arg4);
-extern swig_intgo _wrap_RD_DIM_ADD_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_SUBTRACT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_MULTIPLY_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_FLOOR_DIVIDE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_REMAINDER_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_MIN_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_MAX_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_dim_apply_native_f6a2f5fcb5cc784d(swig_type_31 arg1, swig_type_32 arg2, swig_type_33 arg3, swig_type_34 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_RD_DIM_EQUAL_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_DIM_LESS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NO_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_YES_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_UNKNOWN_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_dim_compare_native_f6a2f5fcb5cc784d(swig_type_35 arg1, swig_type_36 arg2, swig_type_37 arg3, swig_type_38 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_dim_substitute_native_f6a2f5fcb5cc784d(swig_type_39 arg1, swig_type_40 arg2, swig_voidp arg3, swig_type_41 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_dim_value_native_f6a2f5fcb5cc784d(swig_type_42 arg1, swig_type_43 arg2, swig_voidp arg3);
-extern swig_voidp _wrap_rd_dim_text_native_f6a2f5fcb5cc784d(swig_type_44 arg1, swig_type_45 arg2);
-extern swig_type_46 _wrap_rd_tensor_from_array_native_f6a2f5fcb5cc784d(swig_type_47 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_tensor_spec_native_f6a2f5fcb5cc784d(swig_type_48 arg1, swig_type_49 arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_tensor_make_read_only_native_f6a2f5fcb5cc784d(swig_type_50 arg1, swig_type_51 arg2);
-extern swig_intgo _wrap_rd_tensor_read_native_f6a2f5fcb5cc784d(swig_type_52 arg1, swig_type_53 arg2, swig_voidp arg3, swig_type_54 arg4);
-extern swig_type_55 _wrap_rd_tensor_from_dlpack_native_f6a2f5fcb5cc784d(swig_type_56 arg1, swig_voidp arg2);
-extern swig_voidp _wrap_rd_tensor_to_dlpack_native_f6a2f5fcb5cc784d(swig_type_57 arg1, swig_type_58 arg2);
-extern swig_intgo _wrap_rd_load_safetensors_native_f6a2f5fcb5cc784d(swig_type_59 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_manual_seed_native_f6a2f5fcb5cc784d(swig_type_60 arg1, swig_type_61 arg2);
-extern swig_intgo _wrap_RD_VALUE_NONE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_TENSOR_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_BOOL_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_INT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_UINT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_FLOAT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_DIM_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_LIST_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_SLICE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_VALUE_ELLIPSIS_native_f6a2f5fcb5cc784d(void);
-extern swig_type_62 _wrap_rd_op_find_native_f6a2f5fcb5cc784d(swig_voidp arg1);
-extern swig_type_63 _wrap_rd_apply_native_f6a2f5fcb5cc784d(swig_type_64 arg1, swig_type_65 arg2, swig_voidp arg3, swig_type_66 arg4);
-extern swig_type_67 _wrap_rd_jit_create_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_jit_begin_native_f6a2f5fcb5cc784d(swig_type_68 arg1, swig_type_69 arg2, swig_voidp arg3, swig_type_70 arg4);
-extern swig_intgo _wrap_rd_jit_end_native_f6a2f5fcb5cc784d(swig_type_71 arg1, swig_voidp arg2, swig_type_72 arg3);
-extern swig_intgo _wrap_rd_jit_name_arguments_native_f6a2f5fcb5cc784d(swig_type_73 arg1, swig_voidp arg2);
-extern swig_type_74 _wrap_rd_jit_dynamic_axis_native_f6a2f5fcb5cc784d(swig_type_75 arg1, swig_type_76 arg2, swig_type_77 arg3, swig_voidp arg4);
-extern swig_intgo _wrap_rd_jit_locate_read_native_f6a2f5fcb5cc784d(swig_type_78 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_RD_JIT_CAPTURES_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_JIT_REPLAYS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_JIT_BODY_RUNS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_JIT_GRAPH_BREAKS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_JIT_EVICTIONS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_jit_get_stat_native_f6a2f5fcb5cc784d(swig_type_79 arg1, swig_type_80 arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_voidp _wrap_rd_jit_explain_native_f6a2f5fcb5cc784d(swig_type_81 arg1, swig_type_82 arg2);
-extern swig_voidp _wrap_rd_jit_take_warning_native_f6a2f5fcb5cc784d(swig_type_83 arg1, swig_type_84 arg2);
-extern swig_type_85 _wrap_rd_jit_program_native_f6a2f5fcb5cc784d(swig_type_86 arg1, swig_type_87 arg2);
-extern swig_intgo _wrap_rd_jit_end_for_replay_native_f6a2f5fcb5cc784d(swig_type_88 arg1, swig_voidp arg2, swig_type_89 arg3, swig_voidp arg4, swig_type_90 arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_jit_replay_native_f6a2f5fcb5cc784d(swig_type_91 arg1, swig_type_92 arg2, swig_type_93 arg3, swig_voidp arg4, swig_type_94 arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_jit_set_body_reason_native_f6a2f5fcb5cc784d(swig_type_95 arg1, swig_type_96 arg2, swig_voidp arg3);
-extern swig_intgo _wrap_RD_SWITCH_NO_FUSION_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_SWITCH_NO_PLANNING_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_SWITCH_POISON_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_SWITCH_VERIFY_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_compile_begin_native_f6a2f5fcb5cc784d(swig_type_97 arg1, swig_voidp arg2);
-extern swig_type_98 _wrap_rd_compile_input_native_f6a2f5fcb5cc784d(swig_type_99 arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_compile_output_native_f6a2f5fcb5cc784d(swig_type_100 arg1, swig_voidp arg2, swig_type_101 arg3);
-extern swig_type_102 _wrap_rd_compile_writable_input_native_f6a2f5fcb5cc784d(swig_type_103 arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_type_104 _wrap_rd_compile_scalar_input_native_f6a2f5fcb5cc784d(swig_type_105 arg1, swig_voidp arg2, swig_type_106 arg3, swig_type_107 arg4, swig_voidp arg5, swig_type_108 arg6);
-extern swig_intgo _wrap_rd_compile_dim_input_native_f6a2f5fcb5cc784d(swig_type_109 arg1, swig_voidp arg2, swig_type_110 arg3, swig_voidp arg4, swig_type_111 arg5);
-extern swig_intgo _wrap_RD_NODE_OUTPUT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_TUPLE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_LIST_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_MAP_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_RECORD_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_NONE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_BOOL_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_INT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_FLOAT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_NODE_TEXT_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_compile_node_native_f6a2f5fcb5cc784d(swig_type_112 arg1, swig_type_113 arg2, swig_type_114 arg3, swig_voidp arg4);
-extern swig_intgo _wrap_rd_compile_name_weight_native_f6a2f5fcb5cc784d(swig_type_115 arg1, swig_type_116 arg2, swig_voidp arg3, swig_type_117 arg4);
-extern swig_type_118 _wrap_rd_compile_end_native_f6a2f5fcb5cc784d(swig_type_119 arg1);
-extern swig_intgo _wrap_rd_capture_abort_native_f6a2f5fcb5cc784d(swig_type_120 arg1);
-extern swig_intgo _wrap_rd_cond_begin_native_f6a2f5fcb5cc784d(swig_type_121 arg1, swig_type_122 arg2);
-extern swig_intgo _wrap_rd_cond_else_native_f6a2f5fcb5cc784d(swig_type_123 arg1, swig_voidp arg2, swig_type_124 arg3);
-extern swig_intgo _wrap_rd_cond_end_native_f6a2f5fcb5cc784d(swig_type_125 arg1, swig_voidp arg2, swig_type_126 arg3);
-extern swig_intgo _wrap_rd_while_begin_native_f6a2f5fcb5cc784d(swig_type_127 arg1, swig_type_128 arg2, swig_voidp arg3, swig_type_129 arg4);
-extern swig_intgo _wrap_rd_while_end_native_f6a2f5fcb5cc784d(swig_type_130 arg1, swig_type_131 arg2, swig_voidp arg3, swig_type_132 arg4);
-extern swig_intgo _wrap_rd_vmap_begin_native_f6a2f5fcb5cc784d(swig_type_133 arg1);
-extern swig_type_134 _wrap_rd_vmap_input_native_f6a2f5fcb5cc784d(swig_type_135 arg1, swig_type_136 arg2, swig_type_137 arg3);
-extern swig_intgo _wrap_rd_vmap_output_native_f6a2f5fcb5cc784d(swig_type_138 arg1, swig_type_139 arg2, swig_type_140 arg3);
-extern swig_intgo _wrap_rd_vmap_end_native_f6a2f5fcb5cc784d(swig_type_141 arg1);
-extern swig_intgo _wrap_rd_custom_register_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_custom_load_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_custom_call_native_f6a2f5fcb5cc784d(swig_type_142 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_143 arg4);
-extern swig_intgo _wrap_rd_custom_set_checking_native_f6a2f5fcb5cc784d(swig_type_144 arg1);
-extern swig_type_145 _wrap_rd_canceller_create_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_canceller_cancel_native_f6a2f5fcb5cc784d(swig_type_146 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_canceller_reset_native_f6a2f5fcb5cc784d(swig_type_147 arg1, swig_type_148 arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_scope_set_canceller_native_f6a2f5fcb5cc784d(swig_type_149 arg1, swig_type_150 arg2);
-extern swig_intgo _wrap_rd_program_run_native_f6a2f5fcb5cc784d(swig_type_151 arg1, swig_voidp arg2, swig_type_152 arg3, swig_voidp arg4, swig_type_153 arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_program_run_until_native_f6a2f5fcb5cc784d(swig_type_154 arg1, swig_type_155 arg2, swig_voidp arg3, swig_type_156 arg4, swig_voidp arg5, swig_type_157 arg6, swig_voidp arg7);
-extern swig_intgo _wrap_rd_program_size_outputs_native_f6a2f5fcb5cc784d(swig_type_158 arg1, swig_voidp arg2, swig_type_159 arg3, swig_voidp arg4, swig_type_160 arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_program_memory_native_f6a2f5fcb5cc784d(swig_type_161 arg1, swig_voidp arg2, swig_type_162 arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_program_size_outputs_for_native_f6a2f5fcb5cc784d(swig_type_163 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_164 arg4, swig_voidp arg5, swig_type_165 arg6, swig_voidp arg7);
-extern swig_intgo _wrap_rd_program_memory_for_native_f6a2f5fcb5cc784d(swig_type_166 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_167 arg4, swig_voidp arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_program_free_intermediates_native_f6a2f5fcb5cc784d(swig_type_168 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_program_replace_weights_native_f6a2f5fcb5cc784d(swig_type_169 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_170 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_program_manual_seed_native_f6a2f5fcb5cc784d(swig_type_171 arg1, swig_type_172 arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_program_concurrency_native_f6a2f5fcb5cc784d(swig_type_173 arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_program_call_native_f6a2f5fcb5cc784d(swig_type_174 arg1, swig_type_175 arg2, swig_voidp arg3, swig_type_176 arg4);
-extern swig_intgo _wrap_rd_program_call_words_native_f6a2f5fcb5cc784d(swig_type_177 arg1, swig_type_178 arg2, swig_voidp arg3, swig_type_179 arg4);
-extern swig_intgo _wrap_RD_PROGRAM_INPUTS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_PROGRAM_OUTPUTS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_PROGRAM_KERNELS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_PROGRAM_WEIGHTS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_PROGRAM_NODES_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_PROGRAM_BATCHES_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_program_count_native_f6a2f5fcb5cc784d(swig_type_180 arg1, swig_type_181 arg2, swig_type_182 arg3, swig_voidp arg4);
-extern swig_voidp _wrap_rd_program_name_native_f6a2f5fcb5cc784d(swig_type_183 arg1, swig_type_184 arg2, swig_type_185 arg3, swig_type_186 arg4);
-extern swig_intgo _wrap_rd_program_spec_native_f6a2f5fcb5cc784d(swig_type_187 arg1, swig_type_188 arg2, swig_type_189 arg3, swig_type_190 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_program_find_native_f6a2f5fcb5cc784d(swig_type_191 arg1, swig_type_192 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_RD_INPUT_TENSOR_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INPUT_WRITABLE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INPUT_SCALAR_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_INPUT_DIM_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_KIND_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_DIM_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_NODE_KIND_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_NODE_VALUE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_ATTRIBUTE_BATCH_STEPS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_program_attribute_native_f6a2f5fcb5cc784d(swig_type_193 arg1, swig_type_194 arg2, swig_type_195 arg3, swig_type_196 arg4, swig_voidp arg5);
-extern swig_voidp _wrap_rd_program_target_native_f6a2f5fcb5cc784d(swig_type_197 arg1, swig_type_198 arg2);
-extern swig_voidp _wrap_rd_program_text_native_f6a2f5fcb5cc784d(swig_type_199 arg1, swig_type_200 arg2);
-extern swig_intgo _wrap_rd_program_weights_native_f6a2f5fcb5cc784d(swig_type_201 arg1, swig_type_202 arg2);
-extern swig_type_203 _wrap_rd_program_parse_native_f6a2f5fcb5cc784d(swig_type_204 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_205 arg5, swig_voidp arg6);
-extern swig_voidp _wrap_rd_program_code_native_f6a2f5fcb5cc784d(swig_type_206 arg1, swig_type_207 arg2, swig_voidp arg3);
-extern swig_type_208 _wrap_rd_program_profile_native_f6a2f5fcb5cc784d(swig_type_209 arg1, swig_voidp arg2, swig_type_210 arg3, swig_type_211 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_RD_FIGURE_STEPS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_RUNS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_CALL_NANOSECONDS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_STEP_NANOSECONDS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_STEP_DEVICE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_STEP_OPS_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_STEP_BYTES_MOVED_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_RD_FIGURE_STEP_BYTES_LIVE_native_f6a2f5fcb5cc784d(void);
-extern swig_intgo _wrap_rd_profile_figure_native_f6a2f5fcb5cc784d(swig_type_212 arg1, swig_type_213 arg2, swig_type_214 arg3, swig_type_215 arg4, swig_voidp arg5);
-extern swig_voidp _wrap_rd_profile_label_native_f6a2f5fcb5cc784d(swig_type_216 arg1, swig_type_217 arg2, swig_type_218 arg3);
-extern swig_voidp _wrap_rd_profile_table_native_f6a2f5fcb5cc784d(swig_type_219 arg1, swig_type_220 arg2);
-extern swig_voidp _wrap_rd_profile_trace_native_f6a2f5fcb5cc784d(swig_type_221 arg1, swig_type_222 arg2);
-extern swig_voidp _wrap_rd_program_draw_graph_native_f6a2f5fcb5cc784d(swig_type_223 arg1, swig_type_224 arg2);
-extern swig_voidp _wrap_rd_program_draw_memory_native_f6a2f5fcb5cc784d(swig_type_225 arg1, swig_type_226 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_227 arg5);
-extern swig_intgo _wrap_rd_program_save_native_f6a2f5fcb5cc784d(swig_type_228 arg1, swig_type_229 arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_type_230 _wrap_rd_program_load_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_voidp _wrap_rd_program_to_bytes_native_f6a2f5fcb5cc784d(swig_type_231 arg1, swig_type_232 arg2, swig_voidp arg3);
-extern swig_type_233 _wrap_rd_program_from_bytes_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_type_234 arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_type_235 _wrap_rd_program_load_onnx_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_236 arg5, swig_voidp arg6);
-extern swig_type_237 _wrap_rd_program_load_onnx_bytes_native_f6a2f5fcb5cc784d(swig_voidp arg1, swig_type_238 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_type_239 arg6, swig_voidp arg7);
-extern swig_voidp _wrap_rd_onnx_unsupported_native_f6a2f5fcb5cc784d(swig_type_240 arg1, swig_voidp arg2);
-extern swig_voidp _wrap_rd_onnx_operators_native_f6a2f5fcb5cc784d(swig_type_241 arg1);
-extern swig_type_242 _wrap_rd_program_specialize_native_f6a2f5fcb5cc784d(swig_type_243 arg1, swig_voidp arg2, swig_type_244 arg3, swig_voidp arg4);
-extern swig_intgo _wrap_rd_program_specializes_native_f6a2f5fcb5cc784d(swig_type_245 arg1, swig_voidp arg2, swig_voidp arg3);
+extern void _wrap_Swig_free_native_e1ad0e55405e6d77(uintptr_t arg1);
+extern uintptr_t _wrap_Swig_malloc_native_e1ad0e55405e6d77(swig_intgo arg1);
+extern swig_voidp _wrap_dlpack_tensor_native_e1ad0e55405e6d77(swig_voidp arg1);
+extern swig_voidp _wrap_dlpack_first_element_native_e1ad0e55405e6d77(swig_voidp arg1);
+extern swig_intgo _wrap_dlpack_is_read_only_native_e1ad0e55405e6d77(swig_voidp arg1);
+extern void _wrap_dlpack_delete_native_e1ad0e55405e6d77(swig_voidp arg1);
+extern swig_intgo _wrap_RD_OK_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_VALUE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_TYPE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_INDEX_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_MEMORY_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_JIT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_CLOSED_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_IO_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_UNSUPPORTED_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_INTERNAL_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_CANCELLED_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_DEADLINE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_BOOL_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INT8_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INT16_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INT32_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INT64_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UINT8_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UINT16_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UINT32_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UINT64_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FLOAT16_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_BFLOAT16_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FLOAT32_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FLOAT64_native_e1ad0e55405e6d77(void);
+extern swig_voidp _wrap_rd_version_native_e1ad0e55405e6d77(void);
+extern swig_type_1 _wrap_rd_abi_version_native_e1ad0e55405e6d77(void);
+extern swig_voidp _wrap_rd_dtype_name_native_e1ad0e55405e6d77(swig_type_2 arg1);
+extern swig_type_3 _wrap_rd_dtype_size_native_e1ad0e55405e6d77(swig_type_4 arg1);
+extern swig_intgo _wrap_rd_dtype_get_limits_native_e1ad0e55405e6d77(swig_type_5 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_dtype_promote_native_e1ad0e55405e6d77(swig_type_6 arg1, swig_type_7 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_intgo _wrap_rd_device_parse_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_voidp _wrap_rd_device_name_native_e1ad0e55405e6d77(swig_type_8 arg1);
+extern swig_intgo _wrap_rd_set_threads_native_e1ad0e55405e6d77(swig_type_9 arg1, swig_voidp arg2);
+extern swig_type_10 _wrap_rd_get_threads_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_COMPILES_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_KERNELS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_OPS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_BYTES_MOVED_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_BYTES_LIVE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_HANDLES_LIVE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_e1ad0e55405e6d77(void);
+extern swig_type_11 _wrap_rd_counter_value_native_e1ad0e55405e6d77(swig_type_12 arg1);
+extern swig_intgo _wrap_rd_release_native_e1ad0e55405e6d77(swig_type_13 arg1);
+extern swig_type_14 _wrap_rd_scope_create_native_e1ad0e55405e6d77(swig_type_15 arg1);
+extern swig_intgo _wrap_rd_scope_take_error_native_e1ad0e55405e6d77(swig_type_16 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_keep_native_e1ad0e55405e6d77(swig_type_17 arg1, swig_type_18 arg2);
+extern swig_type_19 _wrap_rd_result_count_native_e1ad0e55405e6d77(swig_type_20 arg1);
+extern swig_type_21 _wrap_rd_result_native_e1ad0e55405e6d77(swig_type_22 arg1, swig_type_23 arg2);
+extern swig_voidp _wrap_rd_result_name_native_e1ad0e55405e6d77(swig_type_24 arg1, swig_type_25 arg2);
+extern swig_intgo _wrap_rd_dim_symbol_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_26 arg2, swig_type_27 arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_dim_bind_native_e1ad0e55405e6d77(swig_type_28 arg1, swig_type_29 arg2, swig_type_30 arg3, swig_voidp arg4);
+extern swig_intgo _wrap_RD_DIM_ADD_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_SUBTRACT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_MULTIPLY_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_FLOOR_DIVIDE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_REMAINDER_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_MIN_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_MAX_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_dim_apply_native_e1ad0e55405e6d77(swig_type_31 arg1, swig_type_32 arg2, swig_type_33 arg3, swig_type_34 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_RD_DIM_EQUAL_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_DIM_LESS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NO_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_YES_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UNKNOWN_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_dim_compare_native_e1ad0e55405e6d77(swig_type_35 arg1, swig_type_36 arg2, swig_type_37 arg3, swig_type_38 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_dim_substitute_native_e1ad0e55405e6d77(swig_type_39 arg1, swig_type_40 arg2, swig_voidp arg3, swig_type_41 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_dim_value_native_e1ad0e55405e6d77(swig_type_42 arg1, swig_type_43 arg2, swig_voidp arg3);
+extern swig_voidp _wrap_rd_dim_text_native_e1ad0e55405e6d77(swig_type_44 arg1, swig_type_45 arg2);
+extern swig_type_46 _wrap_rd_tensor_from_array_native_e1ad0e55405e6d77(swig_type_47 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_tensor_spec_native_e1ad0e55405e6d77(swig_type_48 arg1, swig_type_49 arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_tensor_make_read_only_native_e1ad0e55405e6d77(swig_type_50 arg1, swig_type_51 arg2);
+extern swig_intgo _wrap_rd_tensor_read_native_e1ad0e55405e6d77(swig_type_52 arg1, swig_type_53 arg2, swig_voidp arg3, swig_type_54 arg4);
+extern swig_type_55 _wrap_rd_tensor_from_dlpack_native_e1ad0e55405e6d77(swig_type_56 arg1, swig_voidp arg2);
+extern swig_voidp _wrap_rd_tensor_to_dlpack_native_e1ad0e55405e6d77(swig_type_57 arg1, swig_type_58 arg2);
+extern swig_intgo _wrap_rd_load_safetensors_native_e1ad0e55405e6d77(swig_type_59 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_manual_seed_native_e1ad0e55405e6d77(swig_type_60 arg1, swig_type_61 arg2);
+extern swig_intgo _wrap_RD_VALUE_NONE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_TENSOR_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_BOOL_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_INT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_UINT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_FLOAT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_DIM_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_LIST_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_SLICE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_VALUE_ELLIPSIS_native_e1ad0e55405e6d77(void);
+extern swig_type_62 _wrap_rd_op_find_native_e1ad0e55405e6d77(swig_voidp arg1);
+extern swig_type_63 _wrap_rd_apply_native_e1ad0e55405e6d77(swig_type_64 arg1, swig_type_65 arg2, swig_voidp arg3, swig_type_66 arg4);
+extern swig_type_67 _wrap_rd_jit_create_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_jit_begin_native_e1ad0e55405e6d77(swig_type_68 arg1, swig_type_69 arg2, swig_voidp arg3, swig_type_70 arg4);
+extern swig_intgo _wrap_rd_jit_end_native_e1ad0e55405e6d77(swig_type_71 arg1, swig_voidp arg2, swig_type_72 arg3);
+extern swig_intgo _wrap_rd_jit_name_arguments_native_e1ad0e55405e6d77(swig_type_73 arg1, swig_voidp arg2);
+extern swig_type_74 _wrap_rd_jit_dynamic_axis_native_e1ad0e55405e6d77(swig_type_75 arg1, swig_type_76 arg2, swig_type_77 arg3, swig_voidp arg4);
+extern swig_intgo _wrap_rd_jit_locate_read_native_e1ad0e55405e6d77(swig_type_78 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_RD_JIT_CAPTURES_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_JIT_REPLAYS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_JIT_BODY_RUNS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_JIT_GRAPH_BREAKS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_JIT_EVICTIONS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_jit_get_stat_native_e1ad0e55405e6d77(swig_type_79 arg1, swig_type_80 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_voidp _wrap_rd_jit_explain_native_e1ad0e55405e6d77(swig_type_81 arg1, swig_type_82 arg2);
+extern swig_voidp _wrap_rd_jit_take_warning_native_e1ad0e55405e6d77(swig_type_83 arg1, swig_type_84 arg2);
+extern swig_type_85 _wrap_rd_jit_program_native_e1ad0e55405e6d77(swig_type_86 arg1, swig_type_87 arg2);
+extern swig_intgo _wrap_rd_jit_end_for_replay_native_e1ad0e55405e6d77(swig_type_88 arg1, swig_voidp arg2, swig_type_89 arg3, swig_voidp arg4, swig_type_90 arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_jit_replay_native_e1ad0e55405e6d77(swig_type_91 arg1, swig_type_92 arg2, swig_type_93 arg3, swig_voidp arg4, swig_type_94 arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_jit_set_body_reason_native_e1ad0e55405e6d77(swig_type_95 arg1, swig_type_96 arg2, swig_voidp arg3);
+extern swig_intgo _wrap_RD_SWITCH_NO_FUSION_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_SWITCH_NO_PLANNING_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_SWITCH_POISON_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_SWITCH_VERIFY_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_compile_begin_native_e1ad0e55405e6d77(swig_type_97 arg1, swig_voidp arg2);
+extern swig_type_98 _wrap_rd_compile_input_native_e1ad0e55405e6d77(swig_type_99 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_compile_output_native_e1ad0e55405e6d77(swig_type_100 arg1, swig_voidp arg2, swig_type_101 arg3);
+extern swig_type_102 _wrap_rd_compile_writable_input_native_e1ad0e55405e6d77(swig_type_103 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_type_104 _wrap_rd_compile_scalar_input_native_e1ad0e55405e6d77(swig_type_105 arg1, swig_voidp arg2, swig_type_106 arg3, swig_type_107 arg4, swig_voidp arg5, swig_type_108 arg6);
+extern swig_intgo _wrap_rd_compile_dim_input_native_e1ad0e55405e6d77(swig_type_109 arg1, swig_voidp arg2, swig_type_110 arg3, swig_voidp arg4, swig_type_111 arg5);
+extern swig_intgo _wrap_RD_NODE_OUTPUT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_TUPLE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_LIST_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_MAP_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_RECORD_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_NONE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_BOOL_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_INT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_FLOAT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_NODE_TEXT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_compile_node_native_e1ad0e55405e6d77(swig_type_112 arg1, swig_type_113 arg2, swig_type_114 arg3, swig_voidp arg4);
+extern swig_intgo _wrap_rd_compile_name_weight_native_e1ad0e55405e6d77(swig_type_115 arg1, swig_type_116 arg2, swig_voidp arg3, swig_type_117 arg4);
+extern swig_type_118 _wrap_rd_compile_end_native_e1ad0e55405e6d77(swig_type_119 arg1);
+extern swig_intgo _wrap_rd_capture_abort_native_e1ad0e55405e6d77(swig_type_120 arg1);
+extern swig_intgo _wrap_rd_cond_begin_native_e1ad0e55405e6d77(swig_type_121 arg1, swig_type_122 arg2);
+extern swig_intgo _wrap_rd_cond_else_native_e1ad0e55405e6d77(swig_type_123 arg1, swig_voidp arg2, swig_type_124 arg3);
+extern swig_intgo _wrap_rd_cond_end_native_e1ad0e55405e6d77(swig_type_125 arg1, swig_voidp arg2, swig_type_126 arg3);
+extern swig_intgo _wrap_rd_while_begin_native_e1ad0e55405e6d77(swig_type_127 arg1, swig_type_128 arg2, swig_voidp arg3, swig_type_129 arg4);
+extern swig_intgo _wrap_rd_while_end_native_e1ad0e55405e6d77(swig_type_130 arg1, swig_type_131 arg2, swig_voidp arg3, swig_type_132 arg4);
+extern swig_intgo _wrap_rd_vmap_begin_native_e1ad0e55405e6d77(swig_type_133 arg1);
+extern swig_type_134 _wrap_rd_vmap_input_native_e1ad0e55405e6d77(swig_type_135 arg1, swig_type_136 arg2, swig_type_137 arg3);
+extern swig_intgo _wrap_rd_vmap_output_native_e1ad0e55405e6d77(swig_type_138 arg1, swig_type_139 arg2, swig_type_140 arg3);
+extern swig_intgo _wrap_rd_vmap_end_native_e1ad0e55405e6d77(swig_type_141 arg1);
+extern swig_intgo _wrap_rd_custom_register_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_custom_load_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_custom_call_native_e1ad0e55405e6d77(swig_type_142 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_143 arg4);
+extern swig_intgo _wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(swig_type_144 arg1);
+extern swig_type_145 _wrap_rd_canceller_create_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(swig_type_146 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_canceller_reset_native_e1ad0e55405e6d77(swig_type_147 arg1, swig_type_148 arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(swig_type_149 arg1, swig_type_150 arg2);
+extern swig_intgo _wrap_rd_program_run_native_e1ad0e55405e6d77(swig_type_151 arg1, swig_voidp arg2, swig_type_152 arg3, swig_voidp arg4, swig_type_153 arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_program_run_until_native_e1ad0e55405e6d77(swig_type_154 arg1, swig_type_155 arg2, swig_voidp arg3, swig_type_156 arg4, swig_voidp arg5, swig_type_157 arg6, swig_voidp arg7);
+extern swig_intgo _wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(swig_type_158 arg1, swig_voidp arg2, swig_type_159 arg3, swig_voidp arg4, swig_type_160 arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_program_memory_native_e1ad0e55405e6d77(swig_type_161 arg1, swig_voidp arg2, swig_type_162 arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(swig_type_163 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_164 arg4, swig_voidp arg5, swig_type_165 arg6, swig_voidp arg7);
+extern swig_intgo _wrap_rd_program_memory_for_native_e1ad0e55405e6d77(swig_type_166 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_167 arg4, swig_voidp arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(swig_type_168 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(swig_type_169 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_170 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(swig_type_171 arg1, swig_type_172 arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_program_concurrency_native_e1ad0e55405e6d77(swig_type_173 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_program_call_native_e1ad0e55405e6d77(swig_type_174 arg1, swig_type_175 arg2, swig_voidp arg3, swig_type_176 arg4);
+extern swig_intgo _wrap_rd_program_call_words_native_e1ad0e55405e6d77(swig_type_177 arg1, swig_type_178 arg2, swig_voidp arg3, swig_type_179 arg4);
+extern swig_intgo _wrap_RD_PROGRAM_INPUTS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_PROGRAM_OUTPUTS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_PROGRAM_KERNELS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_PROGRAM_WEIGHTS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_PROGRAM_NODES_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_PROGRAM_BATCHES_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_program_count_native_e1ad0e55405e6d77(swig_type_180 arg1, swig_type_181 arg2, swig_type_182 arg3, swig_voidp arg4);
+extern swig_voidp _wrap_rd_program_name_native_e1ad0e55405e6d77(swig_type_183 arg1, swig_type_184 arg2, swig_type_185 arg3, swig_type_186 arg4);
+extern swig_intgo _wrap_rd_program_spec_native_e1ad0e55405e6d77(swig_type_187 arg1, swig_type_188 arg2, swig_type_189 arg3, swig_type_190 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_find_native_e1ad0e55405e6d77(swig_type_191 arg1, swig_type_192 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_RD_INPUT_TENSOR_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INPUT_WRITABLE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INPUT_SCALAR_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_INPUT_DIM_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_KIND_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_DIM_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_NODE_KIND_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_NODE_VALUE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ATTRIBUTE_BATCH_STEPS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_program_attribute_native_e1ad0e55405e6d77(swig_type_193 arg1, swig_type_194 arg2, swig_type_195 arg3, swig_type_196 arg4, swig_voidp arg5);
+extern swig_voidp _wrap_rd_program_target_native_e1ad0e55405e6d77(swig_type_197 arg1, swig_type_198 arg2);
+extern swig_voidp _wrap_rd_program_text_native_e1ad0e55405e6d77(swig_type_199 arg1, swig_type_200 arg2);
+extern swig_intgo _wrap_rd_program_weights_native_e1ad0e55405e6d77(swig_type_201 arg1, swig_type_202 arg2);
+extern swig_type_203 _wrap_rd_program_parse_native_e1ad0e55405e6d77(swig_type_204 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_205 arg5, swig_voidp arg6);
+extern swig_voidp _wrap_rd_program_code_native_e1ad0e55405e6d77(swig_type_206 arg1, swig_type_207 arg2, swig_voidp arg3);
+extern swig_type_208 _wrap_rd_program_profile_native_e1ad0e55405e6d77(swig_type_209 arg1, swig_voidp arg2, swig_type_210 arg3, swig_type_211 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_RD_FIGURE_STEPS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_RUNS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_CALL_NANOSECONDS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_STEP_NANOSECONDS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_STEP_DEVICE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_STEP_OPS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_STEP_BYTES_MOVED_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FIGURE_STEP_BYTES_LIVE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_profile_figure_native_e1ad0e55405e6d77(swig_type_212 arg1, swig_type_213 arg2, swig_type_214 arg3, swig_type_215 arg4, swig_voidp arg5);
+extern swig_voidp _wrap_rd_profile_label_native_e1ad0e55405e6d77(swig_type_216 arg1, swig_type_217 arg2, swig_type_218 arg3);
+extern swig_voidp _wrap_rd_profile_table_native_e1ad0e55405e6d77(swig_type_219 arg1, swig_type_220 arg2);
+extern swig_voidp _wrap_rd_profile_trace_native_e1ad0e55405e6d77(swig_type_221 arg1, swig_type_222 arg2);
+extern swig_voidp _wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(swig_type_223 arg1, swig_type_224 arg2);
+extern swig_voidp _wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(swig_type_225 arg1, swig_type_226 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_227 arg5);
+extern swig_intgo _wrap_rd_program_save_native_e1ad0e55405e6d77(swig_type_228 arg1, swig_type_229 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_230 _wrap_rd_program_load_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_voidp _wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(swig_type_231 arg1, swig_type_232 arg2, swig_voidp arg3);
+extern swig_type_233 _wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_234 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_235 _wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_236 arg5, swig_voidp arg6);
+extern swig_type_237 _wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_238 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_type_239 arg6, swig_voidp arg7);
+extern swig_voidp _wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(swig_type_240 arg1, swig_voidp arg2);
+extern swig_voidp _wrap_rd_onnx_operators_native_e1ad0e55405e6d77(swig_type_241 arg1);
+extern swig_type_242 _wrap_rd_program_specialize_native_e1ad0e55405e6d77(swig_type_243 arg1, swig_voidp arg2, swig_type_244 arg3, swig_voidp arg4);
+extern swig_intgo _wrap_rd_program_specializes_native_e1ad0e55405e6d77(swig_type_245 arg1, swig_voidp arg2, swig_voidp arg3);
 #undef intgo
 */
 import "C"
@@ -526,40 +526,40 @@ type _ sync.Mutex
 
 func Swig_free(arg1 uintptr) {
 	_swig_i_0 := arg1
-	C._wrap_Swig_free_native_f6a2f5fcb5cc784d(C.uintptr_t(_swig_i_0))
+	C._wrap_Swig_free_native_e1ad0e55405e6d77(C.uintptr_t(_swig_i_0))
 }
 
 func Swig_malloc(arg1 int) (_swig_ret uintptr) {
 	var swig_r uintptr
 	_swig_i_0 := arg1
-	swig_r = (uintptr)(C._wrap_Swig_malloc_native_f6a2f5fcb5cc784d(C.swig_intgo(_swig_i_0)))
+	swig_r = (uintptr)(C._wrap_Swig_malloc_native_e1ad0e55405e6d77(C.swig_intgo(_swig_i_0)))
 	return swig_r
 }
 
 func Dlpack_tensor(arg1 *byte) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_dlpack_tensor_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_dlpack_tensor_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
 func Dlpack_first_element(arg1 *byte) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_dlpack_first_element_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_dlpack_first_element_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
 func Dlpack_is_read_only(arg1 *byte) (_swig_ret int) {
 	var swig_r int
 	_swig_i_0 := arg1
-	swig_r = (int)(C._wrap_dlpack_is_read_only_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0)))
+	swig_r = (int)(C._wrap_dlpack_is_read_only_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
 func Dlpack_delete(arg1 *byte) {
 	_swig_i_0 := arg1
-	C._wrap_dlpack_delete_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0))
+	C._wrap_dlpack_delete_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0))
 }
 
 const RD_ABI_VERSION int = 1
@@ -569,84 +569,84 @@ const RD_MIN_LITERAL_DIM int64 = -4611686018427387904
 type Rd_code int
 func _swig_getRD_OK() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_OK_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_OK_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_OK Rd_code = _swig_getRD_OK()
 func _swig_getRD_ERROR_VALUE() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_VALUE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_VALUE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_VALUE Rd_code = _swig_getRD_ERROR_VALUE()
 func _swig_getRD_ERROR_TYPE() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_TYPE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_TYPE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_TYPE Rd_code = _swig_getRD_ERROR_TYPE()
 func _swig_getRD_ERROR_INDEX() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_INDEX_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_INDEX_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_INDEX Rd_code = _swig_getRD_ERROR_INDEX()
 func _swig_getRD_ERROR_MEMORY() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_MEMORY_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_MEMORY_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_MEMORY Rd_code = _swig_getRD_ERROR_MEMORY()
 func _swig_getRD_ERROR_JIT() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_JIT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_JIT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_JIT Rd_code = _swig_getRD_ERROR_JIT()
 func _swig_getRD_ERROR_CLOSED() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_CLOSED_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_CLOSED_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_CLOSED Rd_code = _swig_getRD_ERROR_CLOSED()
 func _swig_getRD_ERROR_IO() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_IO_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_IO_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_IO Rd_code = _swig_getRD_ERROR_IO()
 func _swig_getRD_ERROR_UNSUPPORTED() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_UNSUPPORTED_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_UNSUPPORTED_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_UNSUPPORTED Rd_code = _swig_getRD_ERROR_UNSUPPORTED()
 func _swig_getRD_ERROR_INTERNAL() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_INTERNAL_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_INTERNAL_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_INTERNAL Rd_code = _swig_getRD_ERROR_INTERNAL()
 func _swig_getRD_ERROR_CANCELLED() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_CANCELLED_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_CANCELLED_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ERROR_CANCELLED Rd_code = _swig_getRD_ERROR_CANCELLED()
 func _swig_getRD_ERROR_DEADLINE() (_swig_ret Rd_code) {
 	var swig_r Rd_code
-	swig_r = (Rd_code)(C._wrap_RD_ERROR_DEADLINE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_DEADLINE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -654,91 +654,91 @@ var RD_ERROR_DEADLINE Rd_code = _swig_getRD_ERROR_DEADLINE()
 type Rd_dtype int
 func _swig_getRD_BOOL() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_BOOL_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_BOOL_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_BOOL Rd_dtype = _swig_getRD_BOOL()
 func _swig_getRD_INT8() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_INT8_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_INT8_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INT8 Rd_dtype = _swig_getRD_INT8()
 func _swig_getRD_INT16() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_INT16_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_INT16_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INT16 Rd_dtype = _swig_getRD_INT16()
 func _swig_getRD_INT32() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_INT32_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_INT32_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INT32 Rd_dtype = _swig_getRD_INT32()
 func _swig_getRD_INT64() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_INT64_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_INT64_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INT64 Rd_dtype = _swig_getRD_INT64()
 func _swig_getRD_UINT8() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_UINT8_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_UINT8_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_UINT8 Rd_dtype = _swig_getRD_UINT8()
 func _swig_getRD_UINT16() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_UINT16_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_UINT16_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_UINT16 Rd_dtype = _swig_getRD_UINT16()
 func _swig_getRD_UINT32() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_UINT32_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_UINT32_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_UINT32 Rd_dtype = _swig_getRD_UINT32()
 func _swig_getRD_UINT64() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_UINT64_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_UINT64_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_UINT64 Rd_dtype = _swig_getRD_UINT64()
 func _swig_getRD_FLOAT16() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_FLOAT16_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_FLOAT16_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FLOAT16 Rd_dtype = _swig_getRD_FLOAT16()
 func _swig_getRD_BFLOAT16() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_BFLOAT16_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_BFLOAT16_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_BFLOAT16 Rd_dtype = _swig_getRD_BFLOAT16()
 func _swig_getRD_FLOAT32() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_FLOAT32_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_FLOAT32_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FLOAT32 Rd_dtype = _swig_getRD_FLOAT32()
 func _swig_getRD_FLOAT64() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
-	swig_r = (Rd_dtype)(C._wrap_RD_FLOAT64_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dtype)(C._wrap_RD_FLOAT64_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -747,27 +747,27 @@ const RD_RANK_NUMBER int = -2
 const RD_RANK_ABSENT int = -3
 func Rd_version() (_swig_ret *byte) {
 	var swig_r *byte
-	swig_r = (*byte)(C._wrap_rd_version_native_f6a2f5fcb5cc784d())
+	swig_r = (*byte)(C._wrap_rd_version_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 func Rd_abi_version() (_swig_ret int64) {
 	var swig_r int64
-	swig_r = (int64)(C._wrap_rd_abi_version_native_f6a2f5fcb5cc784d())
+	swig_r = (int64)(C._wrap_rd_abi_version_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 func Rd_dtype_name(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_rd_dtype_name_native_f6a2f5fcb5cc784d(C.swig_type_2(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_rd_dtype_name_native_e1ad0e55405e6d77(C.swig_type_2(_swig_i_0)))
 	return swig_r
 }
 
 func Rd_dtype_size(arg1 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_rd_dtype_size_native_f6a2f5fcb5cc784d(C.swig_type_4(_swig_i_0)))
+	swig_r = (int64)(C._wrap_rd_dtype_size_native_e1ad0e55405e6d77(C.swig_type_4(_swig_i_0)))
 	return swig_r
 }
 
@@ -776,7 +776,7 @@ func Rd_dtype_get_limits(arg1 int64, arg2 *Limits, arg3 *Error) (_swig_ret Rd_co
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_dtype_get_limits_native_f6a2f5fcb5cc784d(C.swig_type_5(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_dtype_get_limits_native_e1ad0e55405e6d77(C.swig_type_5(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -786,7 +786,7 @@ func Rd_dtype_promote(arg1 int64, arg2 int64, arg3 *int64, arg4 *Error) (_swig_r
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_dtype_promote_native_f6a2f5fcb5cc784d(C.swig_type_6(_swig_i_0), C.swig_type_7(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_dtype_promote_native_e1ad0e55405e6d77(C.swig_type_6(_swig_i_0), C.swig_type_7(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -795,14 +795,14 @@ func Rd_device_parse(arg1 *byte, arg2 *int64, arg3 *Error) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_device_parse_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_device_parse_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 func Rd_device_name(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_rd_device_name_native_f6a2f5fcb5cc784d(C.swig_type_8(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_rd_device_name_native_e1ad0e55405e6d77(C.swig_type_8(_swig_i_0)))
 	return swig_r
 }
 
@@ -810,76 +810,76 @@ func Rd_set_threads(arg1 int64, arg2 *Error) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_set_threads_native_f6a2f5fcb5cc784d(C.swig_type_9(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_set_threads_native_e1ad0e55405e6d77(C.swig_type_9(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
 func Rd_get_threads() (_swig_ret int64) {
 	var swig_r int64
-	swig_r = (int64)(C._wrap_rd_get_threads_native_f6a2f5fcb5cc784d())
+	swig_r = (int64)(C._wrap_rd_get_threads_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 type Rd_counter int
 func _swig_getRD_COUNTER_COMPILES() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_COMPILES_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_COMPILES_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_COMPILES Rd_counter = _swig_getRD_COUNTER_COMPILES()
 func _swig_getRD_COUNTER_KERNELS() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_KERNELS Rd_counter = _swig_getRD_COUNTER_KERNELS()
 func _swig_getRD_COUNTER_OPS() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_OPS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_OPS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_OPS Rd_counter = _swig_getRD_COUNTER_OPS()
 func _swig_getRD_COUNTER_BYTES_MOVED() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_BYTES_MOVED_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_BYTES_MOVED_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_BYTES_MOVED Rd_counter = _swig_getRD_COUNTER_BYTES_MOVED()
 func _swig_getRD_COUNTER_BYTES_LIVE() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_BYTES_LIVE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_BYTES_LIVE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_BYTES_LIVE Rd_counter = _swig_getRD_COUNTER_BYTES_LIVE()
 func _swig_getRD_COUNTER_HANDLES_LIVE() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_HANDLES_LIVE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_HANDLES_LIVE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_HANDLES_LIVE Rd_counter = _swig_getRD_COUNTER_HANDLES_LIVE()
 func _swig_getRD_COUNTER_FALLBACK_COPIES() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_FALLBACK_COPIES_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_FALLBACK_COPIES_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_FALLBACK_COPIES Rd_counter = _swig_getRD_COUNTER_FALLBACK_COPIES()
 func _swig_getRD_COUNTER_KERNELS_TO_COMPILE() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_COUNTER_KERNELS_TO_COMPILE Rd_counter = _swig_getRD_COUNTER_KERNELS_TO_COMPILE()
 func _swig_getRD_COUNTER_KERNELS_COMPILED() (_swig_ret Rd_counter) {
 	var swig_r Rd_counter
-	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_counter)(C._wrap_RD_COUNTER_KERNELS_COMPILED_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -887,14 +887,14 @@ var RD_COUNTER_KERNELS_COMPILED Rd_counter = _swig_getRD_COUNTER_KERNELS_COMPILE
 func Rd_counter_value(arg1 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_rd_counter_value_native_f6a2f5fcb5cc784d(C.swig_type_12(_swig_i_0)))
+	swig_r = (int64)(C._wrap_rd_counter_value_native_e1ad0e55405e6d77(C.swig_type_12(_swig_i_0)))
 	return swig_r
 }
 
 func Rd_release(arg1 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
-	swig_r = (Rd_code)(C._wrap_rd_release_native_f6a2f5fcb5cc784d(C.swig_type_13(_swig_i_0)))
+	swig_r = (Rd_code)(C._wrap_rd_release_native_e1ad0e55405e6d77(C.swig_type_13(_swig_i_0)))
 	return swig_r
 }
 
@@ -902,7 +902,7 @@ const RD_SCOPE_KEEP_ALL int = 1
 func Rd_scope_create(arg1 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_rd_scope_create_native_f6a2f5fcb5cc784d(C.swig_type_15(_swig_i_0)))
+	swig_r = (int64)(C._wrap_rd_scope_create_native_e1ad0e55405e6d77(C.swig_type_15(_swig_i_0)))
 	return swig_r
 }
 
@@ -910,7 +910,7 @@ func Rd_scope_take_error(arg1 int64, arg2 *Error) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_scope_take_error_native_f6a2f5fcb5cc784d(C.swig_type_16(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_scope_take_error_native_e1ad0e55405e6d77(C.swig_type_16(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -918,14 +918,14 @@ func Rd_keep(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_keep_native_f6a2f5fcb5cc784d(C.swig_type_17(_swig_i_0), C.swig_type_18(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_keep_native_e1ad0e55405e6d77(C.swig_type_17(_swig_i_0), C.swig_type_18(_swig_i_1)))
 	return swig_r
 }
 
 func Rd_result_count(arg1 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_rd_result_count_native_f6a2f5fcb5cc784d(C.swig_type_20(_swig_i_0)))
+	swig_r = (int64)(C._wrap_rd_result_count_native_e1ad0e55405e6d77(C.swig_type_20(_swig_i_0)))
 	return swig_r
 }
 
@@ -933,7 +933,7 @@ func Rd_result(arg1 int64, arg2 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_rd_result_native_f6a2f5fcb5cc784d(C.swig_type_22(_swig_i_0), C.swig_type_23(_swig_i_1)))
+	swig_r = (int64)(C._wrap_rd_result_native_e1ad0e55405e6d77(C.swig_type_22(_swig_i_0), C.swig_type_23(_swig_i_1)))
 	return swig_r
 }
 
@@ -941,7 +941,7 @@ func Rd_result_name(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_result_name_native_f6a2f5fcb5cc784d(C.swig_type_24(_swig_i_0), C.swig_type_25(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_result_name_native_e1ad0e55405e6d77(C.swig_type_24(_swig_i_0), C.swig_type_25(_swig_i_1)))
 	return swig_r
 }
 
@@ -952,7 +952,7 @@ func Rd_dim_symbol(arg1 *byte, arg2 int64, arg3 int64, arg4 *int64, arg5 *Error)
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_dim_symbol_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_type_26(_swig_i_1), C.swig_type_27(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_dim_symbol_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_26(_swig_i_1), C.swig_type_27(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -962,56 +962,56 @@ func Rd_dim_bind(arg1 int64, arg2 int64, arg3 int64, arg4 *int64) (_swig_ret Rd_
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_dim_bind_native_f6a2f5fcb5cc784d(C.swig_type_28(_swig_i_0), C.swig_type_29(_swig_i_1), C.swig_type_30(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_dim_bind_native_e1ad0e55405e6d77(C.swig_type_28(_swig_i_0), C.swig_type_29(_swig_i_1), C.swig_type_30(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
 type Rd_dim_op int
 func _swig_getRD_DIM_ADD() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_ADD_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_ADD_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_ADD Rd_dim_op = _swig_getRD_DIM_ADD()
 func _swig_getRD_DIM_SUBTRACT() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_SUBTRACT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_SUBTRACT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_SUBTRACT Rd_dim_op = _swig_getRD_DIM_SUBTRACT()
 func _swig_getRD_DIM_MULTIPLY() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_MULTIPLY_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_MULTIPLY_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_MULTIPLY Rd_dim_op = _swig_getRD_DIM_MULTIPLY()
 func _swig_getRD_DIM_FLOOR_DIVIDE() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_FLOOR_DIVIDE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_FLOOR_DIVIDE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_FLOOR_DIVIDE Rd_dim_op = _swig_getRD_DIM_FLOOR_DIVIDE()
 func _swig_getRD_DIM_REMAINDER() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_REMAINDER_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_REMAINDER_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_REMAINDER Rd_dim_op = _swig_getRD_DIM_REMAINDER()
 func _swig_getRD_DIM_MIN() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_MIN_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_MIN_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_MIN Rd_dim_op = _swig_getRD_DIM_MIN()
 func _swig_getRD_DIM_MAX() (_swig_ret Rd_dim_op) {
 	var swig_r Rd_dim_op
-	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_MAX_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_op)(C._wrap_RD_DIM_MAX_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1023,21 +1023,21 @@ func Rd_dim_apply(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *int64) (
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_dim_apply_native_f6a2f5fcb5cc784d(C.swig_type_31(_swig_i_0), C.swig_type_32(_swig_i_1), C.swig_type_33(_swig_i_2), C.swig_type_34(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_dim_apply_native_e1ad0e55405e6d77(C.swig_type_31(_swig_i_0), C.swig_type_32(_swig_i_1), C.swig_type_33(_swig_i_2), C.swig_type_34(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
 type Rd_dim_relation int
 func _swig_getRD_DIM_EQUAL() (_swig_ret Rd_dim_relation) {
 	var swig_r Rd_dim_relation
-	swig_r = (Rd_dim_relation)(C._wrap_RD_DIM_EQUAL_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_relation)(C._wrap_RD_DIM_EQUAL_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_DIM_EQUAL Rd_dim_relation = _swig_getRD_DIM_EQUAL()
 func _swig_getRD_DIM_LESS() (_swig_ret Rd_dim_relation) {
 	var swig_r Rd_dim_relation
-	swig_r = (Rd_dim_relation)(C._wrap_RD_DIM_LESS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_dim_relation)(C._wrap_RD_DIM_LESS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1045,21 +1045,21 @@ var RD_DIM_LESS Rd_dim_relation = _swig_getRD_DIM_LESS()
 type Rd_answer int
 func _swig_getRD_NO() (_swig_ret Rd_answer) {
 	var swig_r Rd_answer
-	swig_r = (Rd_answer)(C._wrap_RD_NO_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_answer)(C._wrap_RD_NO_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NO Rd_answer = _swig_getRD_NO()
 func _swig_getRD_YES() (_swig_ret Rd_answer) {
 	var swig_r Rd_answer
-	swig_r = (Rd_answer)(C._wrap_RD_YES_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_answer)(C._wrap_RD_YES_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_YES Rd_answer = _swig_getRD_YES()
 func _swig_getRD_UNKNOWN() (_swig_ret Rd_answer) {
 	var swig_r Rd_answer
-	swig_r = (Rd_answer)(C._wrap_RD_UNKNOWN_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_answer)(C._wrap_RD_UNKNOWN_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1071,7 +1071,7 @@ func Rd_dim_compare(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *int64)
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_dim_compare_native_f6a2f5fcb5cc784d(C.swig_type_35(_swig_i_0), C.swig_type_36(_swig_i_1), C.swig_type_37(_swig_i_2), C.swig_type_38(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_dim_compare_native_e1ad0e55405e6d77(C.swig_type_35(_swig_i_0), C.swig_type_36(_swig_i_1), C.swig_type_37(_swig_i_2), C.swig_type_38(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1082,7 +1082,7 @@ func Rd_dim_substitute(arg1 int64, arg2 int64, arg3 *byte, arg4 int64, arg5 *int
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_dim_substitute_native_f6a2f5fcb5cc784d(C.swig_type_39(_swig_i_0), C.swig_type_40(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_41(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_dim_substitute_native_e1ad0e55405e6d77(C.swig_type_39(_swig_i_0), C.swig_type_40(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_41(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1091,7 +1091,7 @@ func Rd_dim_value(arg1 int64, arg2 int64, arg3 *int64) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_dim_value_native_f6a2f5fcb5cc784d(C.swig_type_42(_swig_i_0), C.swig_type_43(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_dim_value_native_e1ad0e55405e6d77(C.swig_type_42(_swig_i_0), C.swig_type_43(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1099,7 +1099,7 @@ func Rd_dim_text(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_dim_text_native_f6a2f5fcb5cc784d(C.swig_type_44(_swig_i_0), C.swig_type_45(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_dim_text_native_e1ad0e55405e6d77(C.swig_type_44(_swig_i_0), C.swig_type_45(_swig_i_1)))
 	return swig_r
 }
 
@@ -1107,7 +1107,7 @@ func Rd_tensor_from_array(arg1 int64, arg2 *Array) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_rd_tensor_from_array_native_f6a2f5fcb5cc784d(C.swig_type_47(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (int64)(C._wrap_rd_tensor_from_array_native_e1ad0e55405e6d77(C.swig_type_47(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1116,7 +1116,7 @@ func Rd_tensor_spec(arg1 int64, arg2 int64, arg3 *Spec) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_tensor_spec_native_f6a2f5fcb5cc784d(C.swig_type_48(_swig_i_0), C.swig_type_49(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_tensor_spec_native_e1ad0e55405e6d77(C.swig_type_48(_swig_i_0), C.swig_type_49(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1124,7 +1124,7 @@ func Rd_tensor_make_read_only(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_tensor_make_read_only_native_f6a2f5fcb5cc784d(C.swig_type_50(_swig_i_0), C.swig_type_51(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_tensor_make_read_only_native_e1ad0e55405e6d77(C.swig_type_50(_swig_i_0), C.swig_type_51(_swig_i_1)))
 	return swig_r
 }
 
@@ -1134,7 +1134,7 @@ func Rd_tensor_read(arg1 int64, arg2 int64, arg3 *byte, arg4 int64) (_swig_ret R
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_tensor_read_native_f6a2f5fcb5cc784d(C.swig_type_52(_swig_i_0), C.swig_type_53(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_54(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_tensor_read_native_e1ad0e55405e6d77(C.swig_type_52(_swig_i_0), C.swig_type_53(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_54(_swig_i_3)))
 	return swig_r
 }
 
@@ -1142,7 +1142,7 @@ func Rd_tensor_from_dlpack(arg1 int64, arg2 *byte) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_rd_tensor_from_dlpack_native_f6a2f5fcb5cc784d(C.swig_type_56(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (int64)(C._wrap_rd_tensor_from_dlpack_native_e1ad0e55405e6d77(C.swig_type_56(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1150,7 +1150,7 @@ func Rd_tensor_to_dlpack(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_tensor_to_dlpack_native_f6a2f5fcb5cc784d(C.swig_type_57(_swig_i_0), C.swig_type_58(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_tensor_to_dlpack_native_e1ad0e55405e6d77(C.swig_type_57(_swig_i_0), C.swig_type_58(_swig_i_1)))
 	return swig_r
 }
 
@@ -1158,7 +1158,7 @@ func Rd_load_safetensors(arg1 int64, arg2 *byte) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_load_safetensors_native_f6a2f5fcb5cc784d(C.swig_type_59(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_load_safetensors_native_e1ad0e55405e6d77(C.swig_type_59(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1166,77 +1166,77 @@ func Rd_manual_seed(arg1 int64, arg2 uint64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_manual_seed_native_f6a2f5fcb5cc784d(C.swig_type_60(_swig_i_0), C.swig_type_61(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_manual_seed_native_e1ad0e55405e6d77(C.swig_type_60(_swig_i_0), C.swig_type_61(_swig_i_1)))
 	return swig_r
 }
 
 type Rd_value_kind int
 func _swig_getRD_VALUE_NONE() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_NONE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_NONE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_NONE Rd_value_kind = _swig_getRD_VALUE_NONE()
 func _swig_getRD_VALUE_TENSOR() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_TENSOR_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_TENSOR_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_TENSOR Rd_value_kind = _swig_getRD_VALUE_TENSOR()
 func _swig_getRD_VALUE_BOOL() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_BOOL_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_BOOL_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_BOOL Rd_value_kind = _swig_getRD_VALUE_BOOL()
 func _swig_getRD_VALUE_INT() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_INT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_INT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_INT Rd_value_kind = _swig_getRD_VALUE_INT()
 func _swig_getRD_VALUE_UINT() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_UINT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_UINT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_UINT Rd_value_kind = _swig_getRD_VALUE_UINT()
 func _swig_getRD_VALUE_FLOAT() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_FLOAT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_FLOAT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_FLOAT Rd_value_kind = _swig_getRD_VALUE_FLOAT()
 func _swig_getRD_VALUE_DIM() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_DIM_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_DIM_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_DIM Rd_value_kind = _swig_getRD_VALUE_DIM()
 func _swig_getRD_VALUE_LIST() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_LIST_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_LIST_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_LIST Rd_value_kind = _swig_getRD_VALUE_LIST()
 func _swig_getRD_VALUE_SLICE() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_SLICE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_SLICE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_VALUE_SLICE Rd_value_kind = _swig_getRD_VALUE_SLICE()
 func _swig_getRD_VALUE_ELLIPSIS() (_swig_ret Rd_value_kind) {
 	var swig_r Rd_value_kind
-	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_ELLIPSIS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_value_kind)(C._wrap_RD_VALUE_ELLIPSIS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1244,7 +1244,7 @@ var RD_VALUE_ELLIPSIS Rd_value_kind = _swig_getRD_VALUE_ELLIPSIS()
 func Rd_op_find(arg1 *byte) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_rd_op_find_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0)))
+	swig_r = (int64)(C._wrap_rd_op_find_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0)))
 	return swig_r
 }
 
@@ -1254,7 +1254,7 @@ func Rd_apply(arg1 int64, arg2 int64, arg3 *Value, arg4 int64) (_swig_ret int64)
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int64)(C._wrap_rd_apply_native_f6a2f5fcb5cc784d(C.swig_type_64(_swig_i_0), C.swig_type_65(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_66(_swig_i_3)))
+	swig_r = (int64)(C._wrap_rd_apply_native_e1ad0e55405e6d77(C.swig_type_64(_swig_i_0), C.swig_type_65(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_66(_swig_i_3)))
 	return swig_r
 }
 
@@ -1262,7 +1262,7 @@ func Rd_jit_create(arg1 *JitOptions, arg2 *Error) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_rd_jit_create_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (int64)(C._wrap_rd_jit_create_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1272,7 +1272,7 @@ func Rd_jit_begin(arg1 int64, arg2 int64, arg3 *int64, arg4 int64) (_swig_ret Rd
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_jit_begin_native_f6a2f5fcb5cc784d(C.swig_type_68(_swig_i_0), C.swig_type_69(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_70(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_begin_native_e1ad0e55405e6d77(C.swig_type_68(_swig_i_0), C.swig_type_69(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_70(_swig_i_3)))
 	return swig_r
 }
 
@@ -1281,7 +1281,7 @@ func Rd_jit_end(arg1 int64, arg2 *int64, arg3 int64) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_jit_end_native_f6a2f5fcb5cc784d(C.swig_type_71(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_72(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_end_native_e1ad0e55405e6d77(C.swig_type_71(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_72(_swig_i_2)))
 	return swig_r
 }
 
@@ -1289,7 +1289,7 @@ func Rd_jit_name_arguments(arg1 int64, arg2 *byte) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_jit_name_arguments_native_f6a2f5fcb5cc784d(C.swig_type_73(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_name_arguments_native_e1ad0e55405e6d77(C.swig_type_73(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1299,7 +1299,7 @@ func Rd_jit_dynamic_axis(arg1 int64, arg2 int64, arg3 int64, arg4 *byte) (_swig_
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int64)(C._wrap_rd_jit_dynamic_axis_native_f6a2f5fcb5cc784d(C.swig_type_75(_swig_i_0), C.swig_type_76(_swig_i_1), C.swig_type_77(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int64)(C._wrap_rd_jit_dynamic_axis_native_e1ad0e55405e6d77(C.swig_type_75(_swig_i_0), C.swig_type_76(_swig_i_1), C.swig_type_77(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1307,42 +1307,42 @@ func Rd_jit_locate_read(arg1 int64, arg2 *byte) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_jit_locate_read_native_f6a2f5fcb5cc784d(C.swig_type_78(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_locate_read_native_e1ad0e55405e6d77(C.swig_type_78(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
 type Rd_jit_stat int
 func _swig_getRD_JIT_CAPTURES() (_swig_ret Rd_jit_stat) {
 	var swig_r Rd_jit_stat
-	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_CAPTURES_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_CAPTURES_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_JIT_CAPTURES Rd_jit_stat = _swig_getRD_JIT_CAPTURES()
 func _swig_getRD_JIT_REPLAYS() (_swig_ret Rd_jit_stat) {
 	var swig_r Rd_jit_stat
-	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_REPLAYS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_REPLAYS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_JIT_REPLAYS Rd_jit_stat = _swig_getRD_JIT_REPLAYS()
 func _swig_getRD_JIT_BODY_RUNS() (_swig_ret Rd_jit_stat) {
 	var swig_r Rd_jit_stat
-	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_BODY_RUNS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_BODY_RUNS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_JIT_BODY_RUNS Rd_jit_stat = _swig_getRD_JIT_BODY_RUNS()
 func _swig_getRD_JIT_GRAPH_BREAKS() (_swig_ret Rd_jit_stat) {
 	var swig_r Rd_jit_stat
-	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_GRAPH_BREAKS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_GRAPH_BREAKS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_JIT_GRAPH_BREAKS Rd_jit_stat = _swig_getRD_JIT_GRAPH_BREAKS()
 func _swig_getRD_JIT_EVICTIONS() (_swig_ret Rd_jit_stat) {
 	var swig_r Rd_jit_stat
-	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_EVICTIONS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_jit_stat)(C._wrap_RD_JIT_EVICTIONS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1353,7 +1353,7 @@ func Rd_jit_get_stat(arg1 int64, arg2 int64, arg3 *int64, arg4 *Error) (_swig_re
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_jit_get_stat_native_f6a2f5fcb5cc784d(C.swig_type_79(_swig_i_0), C.swig_type_80(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_get_stat_native_e1ad0e55405e6d77(C.swig_type_79(_swig_i_0), C.swig_type_80(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1361,7 +1361,7 @@ func Rd_jit_explain(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_jit_explain_native_f6a2f5fcb5cc784d(C.swig_type_81(_swig_i_0), C.swig_type_82(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_jit_explain_native_e1ad0e55405e6d77(C.swig_type_81(_swig_i_0), C.swig_type_82(_swig_i_1)))
 	return swig_r
 }
 
@@ -1369,7 +1369,7 @@ func Rd_jit_take_warning(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_jit_take_warning_native_f6a2f5fcb5cc784d(C.swig_type_83(_swig_i_0), C.swig_type_84(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_jit_take_warning_native_e1ad0e55405e6d77(C.swig_type_83(_swig_i_0), C.swig_type_84(_swig_i_1)))
 	return swig_r
 }
 
@@ -1377,7 +1377,7 @@ func Rd_jit_program(arg1 int64, arg2 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_rd_jit_program_native_f6a2f5fcb5cc784d(C.swig_type_86(_swig_i_0), C.swig_type_87(_swig_i_1)))
+	swig_r = (int64)(C._wrap_rd_jit_program_native_e1ad0e55405e6d77(C.swig_type_86(_swig_i_0), C.swig_type_87(_swig_i_1)))
 	return swig_r
 }
 
@@ -1389,7 +1389,7 @@ func Rd_jit_end_for_replay(arg1 int64, arg2 *int64, arg3 int64, arg4 *int64, arg
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_jit_end_for_replay_native_f6a2f5fcb5cc784d(C.swig_type_88(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_89(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_90(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_end_for_replay_native_e1ad0e55405e6d77(C.swig_type_88(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_89(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_90(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1401,7 +1401,7 @@ func Rd_jit_replay(arg1 int64, arg2 int64, arg3 int64, arg4 *int64, arg5 int64, 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_jit_replay_native_f6a2f5fcb5cc784d(C.swig_type_91(_swig_i_0), C.swig_type_92(_swig_i_1), C.swig_type_93(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_94(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_replay_native_e1ad0e55405e6d77(C.swig_type_91(_swig_i_0), C.swig_type_92(_swig_i_1), C.swig_type_93(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_94(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1410,35 +1410,35 @@ func Rd_jit_set_body_reason(arg1 int64, arg2 int64, arg3 *byte) (_swig_ret Rd_co
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_jit_set_body_reason_native_f6a2f5fcb5cc784d(C.swig_type_95(_swig_i_0), C.swig_type_96(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_jit_set_body_reason_native_e1ad0e55405e6d77(C.swig_type_95(_swig_i_0), C.swig_type_96(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
 type Rd_switch int
 func _swig_getRD_SWITCH_NO_FUSION() (_swig_ret Rd_switch) {
 	var swig_r Rd_switch
-	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_NO_FUSION_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_NO_FUSION_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_SWITCH_NO_FUSION Rd_switch = _swig_getRD_SWITCH_NO_FUSION()
 func _swig_getRD_SWITCH_NO_PLANNING() (_swig_ret Rd_switch) {
 	var swig_r Rd_switch
-	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_NO_PLANNING_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_NO_PLANNING_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_SWITCH_NO_PLANNING Rd_switch = _swig_getRD_SWITCH_NO_PLANNING()
 func _swig_getRD_SWITCH_POISON() (_swig_ret Rd_switch) {
 	var swig_r Rd_switch
-	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_POISON_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_POISON_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_SWITCH_POISON Rd_switch = _swig_getRD_SWITCH_POISON()
 func _swig_getRD_SWITCH_VERIFY() (_swig_ret Rd_switch) {
 	var swig_r Rd_switch
-	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_VERIFY_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_switch)(C._wrap_RD_SWITCH_VERIFY_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1447,7 +1447,7 @@ func Rd_compile_begin(arg1 int64, arg2 *CompileOptions) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_compile_begin_native_f6a2f5fcb5cc784d(C.swig_type_97(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_compile_begin_native_e1ad0e55405e6d77(C.swig_type_97(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1456,7 +1456,7 @@ func Rd_compile_input(arg1 int64, arg2 *byte, arg3 *Spec) (_swig_ret int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int64)(C._wrap_rd_compile_input_native_f6a2f5fcb5cc784d(C.swig_type_99(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int64)(C._wrap_rd_compile_input_native_e1ad0e55405e6d77(C.swig_type_99(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1465,7 +1465,7 @@ func Rd_compile_output(arg1 int64, arg2 *byte, arg3 int64) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_compile_output_native_f6a2f5fcb5cc784d(C.swig_type_100(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_101(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_compile_output_native_e1ad0e55405e6d77(C.swig_type_100(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_101(_swig_i_2)))
 	return swig_r
 }
 
@@ -1474,7 +1474,7 @@ func Rd_compile_writable_input(arg1 int64, arg2 *byte, arg3 *Spec) (_swig_ret in
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int64)(C._wrap_rd_compile_writable_input_native_f6a2f5fcb5cc784d(C.swig_type_103(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int64)(C._wrap_rd_compile_writable_input_native_e1ad0e55405e6d77(C.swig_type_103(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1486,7 +1486,7 @@ func Rd_compile_scalar_input(arg1 int64, arg2 *byte, arg3 int64, arg4 int64, arg
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int64)(C._wrap_rd_compile_scalar_input_native_f6a2f5fcb5cc784d(C.swig_type_105(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_106(_swig_i_2), C.swig_type_107(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_108(_swig_i_5)))
+	swig_r = (int64)(C._wrap_rd_compile_scalar_input_native_e1ad0e55405e6d77(C.swig_type_105(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_106(_swig_i_2), C.swig_type_107(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_108(_swig_i_5)))
 	return swig_r
 }
 
@@ -1497,77 +1497,77 @@ func Rd_compile_dim_input(arg1 int64, arg2 *byte, arg3 int64, arg4 *Value, arg5 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_compile_dim_input_native_f6a2f5fcb5cc784d(C.swig_type_109(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_110(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_111(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_compile_dim_input_native_e1ad0e55405e6d77(C.swig_type_109(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_110(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_111(_swig_i_4)))
 	return swig_r
 }
 
 type Rd_node_kind int
 func _swig_getRD_NODE_OUTPUT() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_OUTPUT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_OUTPUT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_OUTPUT Rd_node_kind = _swig_getRD_NODE_OUTPUT()
 func _swig_getRD_NODE_TUPLE() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_TUPLE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_TUPLE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_TUPLE Rd_node_kind = _swig_getRD_NODE_TUPLE()
 func _swig_getRD_NODE_LIST() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_LIST_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_LIST_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_LIST Rd_node_kind = _swig_getRD_NODE_LIST()
 func _swig_getRD_NODE_MAP() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_MAP_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_MAP_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_MAP Rd_node_kind = _swig_getRD_NODE_MAP()
 func _swig_getRD_NODE_RECORD() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_RECORD_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_RECORD_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_RECORD Rd_node_kind = _swig_getRD_NODE_RECORD()
 func _swig_getRD_NODE_NONE() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_NONE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_NONE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_NONE Rd_node_kind = _swig_getRD_NODE_NONE()
 func _swig_getRD_NODE_BOOL() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_BOOL_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_BOOL_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_BOOL Rd_node_kind = _swig_getRD_NODE_BOOL()
 func _swig_getRD_NODE_INT() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_INT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_INT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_INT Rd_node_kind = _swig_getRD_NODE_INT()
 func _swig_getRD_NODE_FLOAT() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_FLOAT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_FLOAT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_NODE_FLOAT Rd_node_kind = _swig_getRD_NODE_FLOAT()
 func _swig_getRD_NODE_TEXT() (_swig_ret Rd_node_kind) {
 	var swig_r Rd_node_kind
-	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_TEXT_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_node_kind)(C._wrap_RD_NODE_TEXT_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1578,7 +1578,7 @@ func Rd_compile_node(arg1 int64, arg2 int64, arg3 int64, arg4 *byte) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_compile_node_native_f6a2f5fcb5cc784d(C.swig_type_112(_swig_i_0), C.swig_type_113(_swig_i_1), C.swig_type_114(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_compile_node_native_e1ad0e55405e6d77(C.swig_type_112(_swig_i_0), C.swig_type_113(_swig_i_1), C.swig_type_114(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1588,21 +1588,21 @@ func Rd_compile_name_weight(arg1 int64, arg2 int64, arg3 *byte, arg4 int64) (_sw
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_compile_name_weight_native_f6a2f5fcb5cc784d(C.swig_type_115(_swig_i_0), C.swig_type_116(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_117(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_compile_name_weight_native_e1ad0e55405e6d77(C.swig_type_115(_swig_i_0), C.swig_type_116(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_117(_swig_i_3)))
 	return swig_r
 }
 
 func Rd_compile_end(arg1 int64) (_swig_ret int64) {
 	var swig_r int64
 	_swig_i_0 := arg1
-	swig_r = (int64)(C._wrap_rd_compile_end_native_f6a2f5fcb5cc784d(C.swig_type_119(_swig_i_0)))
+	swig_r = (int64)(C._wrap_rd_compile_end_native_e1ad0e55405e6d77(C.swig_type_119(_swig_i_0)))
 	return swig_r
 }
 
 func Rd_capture_abort(arg1 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
-	swig_r = (Rd_code)(C._wrap_rd_capture_abort_native_f6a2f5fcb5cc784d(C.swig_type_120(_swig_i_0)))
+	swig_r = (Rd_code)(C._wrap_rd_capture_abort_native_e1ad0e55405e6d77(C.swig_type_120(_swig_i_0)))
 	return swig_r
 }
 
@@ -1610,7 +1610,7 @@ func Rd_cond_begin(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_cond_begin_native_f6a2f5fcb5cc784d(C.swig_type_121(_swig_i_0), C.swig_type_122(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_cond_begin_native_e1ad0e55405e6d77(C.swig_type_121(_swig_i_0), C.swig_type_122(_swig_i_1)))
 	return swig_r
 }
 
@@ -1619,7 +1619,7 @@ func Rd_cond_else(arg1 int64, arg2 *int64, arg3 int64) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_cond_else_native_f6a2f5fcb5cc784d(C.swig_type_123(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_124(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_cond_else_native_e1ad0e55405e6d77(C.swig_type_123(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_124(_swig_i_2)))
 	return swig_r
 }
 
@@ -1628,7 +1628,7 @@ func Rd_cond_end(arg1 int64, arg2 *int64, arg3 int64) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_cond_end_native_f6a2f5fcb5cc784d(C.swig_type_125(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_126(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_cond_end_native_e1ad0e55405e6d77(C.swig_type_125(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_126(_swig_i_2)))
 	return swig_r
 }
 
@@ -1638,7 +1638,7 @@ func Rd_while_begin(arg1 int64, arg2 int64, arg3 *int64, arg4 int64) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_while_begin_native_f6a2f5fcb5cc784d(C.swig_type_127(_swig_i_0), C.swig_type_128(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_129(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_while_begin_native_e1ad0e55405e6d77(C.swig_type_127(_swig_i_0), C.swig_type_128(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_129(_swig_i_3)))
 	return swig_r
 }
 
@@ -1648,14 +1648,14 @@ func Rd_while_end(arg1 int64, arg2 int64, arg3 *int64, arg4 int64) (_swig_ret Rd
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_while_end_native_f6a2f5fcb5cc784d(C.swig_type_130(_swig_i_0), C.swig_type_131(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_132(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_while_end_native_e1ad0e55405e6d77(C.swig_type_130(_swig_i_0), C.swig_type_131(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_132(_swig_i_3)))
 	return swig_r
 }
 
 func Rd_vmap_begin(arg1 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
-	swig_r = (Rd_code)(C._wrap_rd_vmap_begin_native_f6a2f5fcb5cc784d(C.swig_type_133(_swig_i_0)))
+	swig_r = (Rd_code)(C._wrap_rd_vmap_begin_native_e1ad0e55405e6d77(C.swig_type_133(_swig_i_0)))
 	return swig_r
 }
 
@@ -1664,7 +1664,7 @@ func Rd_vmap_input(arg1 int64, arg2 int64, arg3 int64) (_swig_ret int64) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int64)(C._wrap_rd_vmap_input_native_f6a2f5fcb5cc784d(C.swig_type_135(_swig_i_0), C.swig_type_136(_swig_i_1), C.swig_type_137(_swig_i_2)))
+	swig_r = (int64)(C._wrap_rd_vmap_input_native_e1ad0e55405e6d77(C.swig_type_135(_swig_i_0), C.swig_type_136(_swig_i_1), C.swig_type_137(_swig_i_2)))
 	return swig_r
 }
 
@@ -1673,14 +1673,14 @@ func Rd_vmap_output(arg1 int64, arg2 int64, arg3 int64) (_swig_ret Rd_code) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_vmap_output_native_f6a2f5fcb5cc784d(C.swig_type_138(_swig_i_0), C.swig_type_139(_swig_i_1), C.swig_type_140(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_vmap_output_native_e1ad0e55405e6d77(C.swig_type_138(_swig_i_0), C.swig_type_139(_swig_i_1), C.swig_type_140(_swig_i_2)))
 	return swig_r
 }
 
 func Rd_vmap_end(arg1 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
-	swig_r = (Rd_code)(C._wrap_rd_vmap_end_native_f6a2f5fcb5cc784d(C.swig_type_141(_swig_i_0)))
+	swig_r = (Rd_code)(C._wrap_rd_vmap_end_native_e1ad0e55405e6d77(C.swig_type_141(_swig_i_0)))
 	return swig_r
 }
 
@@ -1692,7 +1692,7 @@ func Rd_custom_register(arg1 *byte, arg2 *byte, arg3 *byte, arg4 *byte, arg5 *Er
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_custom_register_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_custom_register_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1703,7 +1703,7 @@ func Rd_custom_load(arg1 *byte, arg2 *byte, arg3 *byte, arg4 *byte, arg5 *Error)
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_custom_load_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_custom_load_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1713,14 +1713,14 @@ func Rd_custom_call(arg1 int64, arg2 *byte, arg3 *int64, arg4 int64) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_custom_call_native_f6a2f5fcb5cc784d(C.swig_type_142(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_143(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_custom_call_native_e1ad0e55405e6d77(C.swig_type_142(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_143(_swig_i_3)))
 	return swig_r
 }
 
 func Rd_custom_set_checking(arg1 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
-	swig_r = (Rd_code)(C._wrap_rd_custom_set_checking_native_f6a2f5fcb5cc784d(C.swig_type_144(_swig_i_0)))
+	swig_r = (Rd_code)(C._wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(C.swig_type_144(_swig_i_0)))
 	return swig_r
 }
 
@@ -1729,7 +1729,7 @@ func Rd_canceller_create(arg1 *byte, arg2 *byte, arg3 *Error) (_swig_ret int64) 
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int64)(C._wrap_rd_canceller_create_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int64)(C._wrap_rd_canceller_create_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1737,7 +1737,7 @@ func Rd_canceller_cancel(arg1 int64, arg2 *Error) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_canceller_cancel_native_f6a2f5fcb5cc784d(C.swig_type_146(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(C.swig_type_146(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1746,7 +1746,7 @@ func Rd_canceller_reset(arg1 int64, arg2 int64, arg3 *Error) (_swig_ret Rd_code)
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_canceller_reset_native_f6a2f5fcb5cc784d(C.swig_type_147(_swig_i_0), C.swig_type_148(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_canceller_reset_native_e1ad0e55405e6d77(C.swig_type_147(_swig_i_0), C.swig_type_148(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1754,7 +1754,7 @@ func Rd_scope_set_canceller(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_scope_set_canceller_native_f6a2f5fcb5cc784d(C.swig_type_149(_swig_i_0), C.swig_type_150(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(C.swig_type_149(_swig_i_0), C.swig_type_150(_swig_i_1)))
 	return swig_r
 }
 
@@ -1766,7 +1766,7 @@ func Rd_program_run(arg1 int64, arg2 *Array, arg3 int64, arg4 *Array, arg5 int64
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_program_run_native_f6a2f5fcb5cc784d(C.swig_type_151(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_152(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_153(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_program_run_native_e1ad0e55405e6d77(C.swig_type_151(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_152(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_153(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1779,7 +1779,7 @@ func Rd_program_run_until(arg1 int64, arg2 int64, arg3 *Array, arg4 int64, arg5 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (Rd_code)(C._wrap_rd_program_run_until_native_f6a2f5fcb5cc784d(C.swig_type_154(_swig_i_0), C.swig_type_155(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_156(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_157(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (Rd_code)(C._wrap_rd_program_run_until_native_e1ad0e55405e6d77(C.swig_type_154(_swig_i_0), C.swig_type_155(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_156(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_157(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1791,7 +1791,7 @@ func Rd_program_size_outputs(arg1 int64, arg2 *Array, arg3 int64, arg4 *Array, a
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_native_f6a2f5fcb5cc784d(C.swig_type_158(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_159(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_160(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(C.swig_type_158(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_159(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_160(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1802,7 +1802,7 @@ func Rd_program_memory(arg1 int64, arg2 *Array, arg3 int64, arg4 *Memory, arg5 *
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_memory_native_f6a2f5fcb5cc784d(C.swig_type_161(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_162(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_memory_native_e1ad0e55405e6d77(C.swig_type_161(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_162(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1815,7 +1815,7 @@ func Rd_program_size_outputs_for(arg1 int64, arg2 *byte, arg3 *int64, arg4 int64
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_for_native_f6a2f5fcb5cc784d(C.swig_type_163(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_164(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_165(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(C.swig_type_163(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_164(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_165(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1827,7 +1827,7 @@ func Rd_program_memory_for(arg1 int64, arg2 *byte, arg3 *int64, arg4 int64, arg5
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_program_memory_for_native_f6a2f5fcb5cc784d(C.swig_type_166(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_167(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_program_memory_for_native_e1ad0e55405e6d77(C.swig_type_166(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_167(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1835,7 +1835,7 @@ func Rd_program_free_intermediates(arg1 int64, arg2 *Error) (_swig_ret Rd_code) 
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_program_free_intermediates_native_f6a2f5fcb5cc784d(C.swig_type_168(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(C.swig_type_168(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1846,7 +1846,7 @@ func Rd_program_replace_weights(arg1 int64, arg2 *int64, arg3 *Array, arg4 int64
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_replace_weights_native_f6a2f5fcb5cc784d(C.swig_type_169(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_170(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(C.swig_type_169(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_170(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1855,7 +1855,7 @@ func Rd_program_manual_seed(arg1 int64, arg2 uint64, arg3 *Error) (_swig_ret Rd_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_program_manual_seed_native_f6a2f5fcb5cc784d(C.swig_type_171(_swig_i_0), C.swig_type_172(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(C.swig_type_171(_swig_i_0), C.swig_type_172(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1864,7 +1864,7 @@ func Rd_program_concurrency(arg1 int64, arg2 *int64, arg3 *Error) (_swig_ret Rd_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_program_concurrency_native_f6a2f5fcb5cc784d(C.swig_type_173(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_program_concurrency_native_e1ad0e55405e6d77(C.swig_type_173(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1874,7 +1874,7 @@ func Rd_program_call(arg1 int64, arg2 int64, arg3 *int64, arg4 int64) (_swig_ret
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_call_native_f6a2f5fcb5cc784d(C.swig_type_174(_swig_i_0), C.swig_type_175(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_176(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_call_native_e1ad0e55405e6d77(C.swig_type_174(_swig_i_0), C.swig_type_175(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_176(_swig_i_3)))
 	return swig_r
 }
 
@@ -1884,49 +1884,49 @@ func Rd_program_call_words(arg1 int64, arg2 int64, arg3 *Value, arg4 int64) (_sw
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_call_words_native_f6a2f5fcb5cc784d(C.swig_type_177(_swig_i_0), C.swig_type_178(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_179(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_call_words_native_e1ad0e55405e6d77(C.swig_type_177(_swig_i_0), C.swig_type_178(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_179(_swig_i_3)))
 	return swig_r
 }
 
 type Rd_program_part int
 func _swig_getRD_PROGRAM_INPUTS() (_swig_ret Rd_program_part) {
 	var swig_r Rd_program_part
-	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_INPUTS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_INPUTS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_PROGRAM_INPUTS Rd_program_part = _swig_getRD_PROGRAM_INPUTS()
 func _swig_getRD_PROGRAM_OUTPUTS() (_swig_ret Rd_program_part) {
 	var swig_r Rd_program_part
-	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_OUTPUTS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_OUTPUTS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_PROGRAM_OUTPUTS Rd_program_part = _swig_getRD_PROGRAM_OUTPUTS()
 func _swig_getRD_PROGRAM_KERNELS() (_swig_ret Rd_program_part) {
 	var swig_r Rd_program_part
-	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_KERNELS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_KERNELS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_PROGRAM_KERNELS Rd_program_part = _swig_getRD_PROGRAM_KERNELS()
 func _swig_getRD_PROGRAM_WEIGHTS() (_swig_ret Rd_program_part) {
 	var swig_r Rd_program_part
-	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_WEIGHTS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_WEIGHTS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_PROGRAM_WEIGHTS Rd_program_part = _swig_getRD_PROGRAM_WEIGHTS()
 func _swig_getRD_PROGRAM_NODES() (_swig_ret Rd_program_part) {
 	var swig_r Rd_program_part
-	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_NODES_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_NODES_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_PROGRAM_NODES Rd_program_part = _swig_getRD_PROGRAM_NODES()
 func _swig_getRD_PROGRAM_BATCHES() (_swig_ret Rd_program_part) {
 	var swig_r Rd_program_part
-	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_BATCHES_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_program_part)(C._wrap_RD_PROGRAM_BATCHES_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -1937,7 +1937,7 @@ func Rd_program_count(arg1 int64, arg2 int64, arg3 int64, arg4 *int64) (_swig_re
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_count_native_f6a2f5fcb5cc784d(C.swig_type_180(_swig_i_0), C.swig_type_181(_swig_i_1), C.swig_type_182(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_count_native_e1ad0e55405e6d77(C.swig_type_180(_swig_i_0), C.swig_type_181(_swig_i_1), C.swig_type_182(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1947,7 +1947,7 @@ func Rd_program_name(arg1 int64, arg2 int64, arg3 int64, arg4 int64) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (*byte)(C._wrap_rd_program_name_native_f6a2f5fcb5cc784d(C.swig_type_183(_swig_i_0), C.swig_type_184(_swig_i_1), C.swig_type_185(_swig_i_2), C.swig_type_186(_swig_i_3)))
+	swig_r = (*byte)(C._wrap_rd_program_name_native_e1ad0e55405e6d77(C.swig_type_183(_swig_i_0), C.swig_type_184(_swig_i_1), C.swig_type_185(_swig_i_2), C.swig_type_186(_swig_i_3)))
 	return swig_r
 }
 
@@ -1958,7 +1958,7 @@ func Rd_program_spec(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *Spec)
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_spec_native_f6a2f5fcb5cc784d(C.swig_type_187(_swig_i_0), C.swig_type_188(_swig_i_1), C.swig_type_189(_swig_i_2), C.swig_type_190(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_spec_native_e1ad0e55405e6d77(C.swig_type_187(_swig_i_0), C.swig_type_188(_swig_i_1), C.swig_type_189(_swig_i_2), C.swig_type_190(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1969,35 +1969,35 @@ func Rd_program_find(arg1 int64, arg2 int64, arg3 *byte, arg4 *int64, arg5 *Erro
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_find_native_f6a2f5fcb5cc784d(C.swig_type_191(_swig_i_0), C.swig_type_192(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_find_native_e1ad0e55405e6d77(C.swig_type_191(_swig_i_0), C.swig_type_192(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
 type Rd_input_kind int
 func _swig_getRD_INPUT_TENSOR() (_swig_ret Rd_input_kind) {
 	var swig_r Rd_input_kind
-	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_TENSOR_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_TENSOR_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INPUT_TENSOR Rd_input_kind = _swig_getRD_INPUT_TENSOR()
 func _swig_getRD_INPUT_WRITABLE() (_swig_ret Rd_input_kind) {
 	var swig_r Rd_input_kind
-	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_WRITABLE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_WRITABLE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INPUT_WRITABLE Rd_input_kind = _swig_getRD_INPUT_WRITABLE()
 func _swig_getRD_INPUT_SCALAR() (_swig_ret Rd_input_kind) {
 	var swig_r Rd_input_kind
-	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_SCALAR_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_SCALAR_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_INPUT_SCALAR Rd_input_kind = _swig_getRD_INPUT_SCALAR()
 func _swig_getRD_INPUT_DIM() (_swig_ret Rd_input_kind) {
 	var swig_r Rd_input_kind
-	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_DIM_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_input_kind)(C._wrap_RD_INPUT_DIM_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -2005,56 +2005,56 @@ var RD_INPUT_DIM Rd_input_kind = _swig_getRD_INPUT_DIM()
 type Rd_attribute int
 func _swig_getRD_ATTRIBUTE_INPUT_KIND() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_KIND_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_KIND_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_INPUT_KIND Rd_attribute = _swig_getRD_ATTRIBUTE_INPUT_KIND()
 func _swig_getRD_ATTRIBUTE_INPUT_DIM() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_DIM_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_DIM_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_INPUT_DIM Rd_attribute = _swig_getRD_ATTRIBUTE_INPUT_DIM()
 func _swig_getRD_ATTRIBUTE_INPUT_DEFAULT_KIND() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_INPUT_DEFAULT_KIND Rd_attribute = _swig_getRD_ATTRIBUTE_INPUT_DEFAULT_KIND()
 func _swig_getRD_ATTRIBUTE_INPUT_DEFAULT_BITS() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_INPUT_DEFAULT_BITS Rd_attribute = _swig_getRD_ATTRIBUTE_INPUT_DEFAULT_BITS()
 func _swig_getRD_ATTRIBUTE_WEIGHT_IS_STATE() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_WEIGHT_IS_STATE Rd_attribute = _swig_getRD_ATTRIBUTE_WEIGHT_IS_STATE()
 func _swig_getRD_ATTRIBUTE_NODE_KIND() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_NODE_KIND_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_NODE_KIND_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_NODE_KIND Rd_attribute = _swig_getRD_ATTRIBUTE_NODE_KIND()
 func _swig_getRD_ATTRIBUTE_NODE_VALUE() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_NODE_VALUE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_NODE_VALUE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_ATTRIBUTE_NODE_VALUE Rd_attribute = _swig_getRD_ATTRIBUTE_NODE_VALUE()
 func _swig_getRD_ATTRIBUTE_BATCH_STEPS() (_swig_ret Rd_attribute) {
 	var swig_r Rd_attribute
-	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_BATCH_STEPS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_attribute)(C._wrap_RD_ATTRIBUTE_BATCH_STEPS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -2066,7 +2066,7 @@ func Rd_program_attribute(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_attribute_native_f6a2f5fcb5cc784d(C.swig_type_193(_swig_i_0), C.swig_type_194(_swig_i_1), C.swig_type_195(_swig_i_2), C.swig_type_196(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_attribute_native_e1ad0e55405e6d77(C.swig_type_193(_swig_i_0), C.swig_type_194(_swig_i_1), C.swig_type_195(_swig_i_2), C.swig_type_196(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2074,7 +2074,7 @@ func Rd_program_target(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_program_target_native_f6a2f5fcb5cc784d(C.swig_type_197(_swig_i_0), C.swig_type_198(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_program_target_native_e1ad0e55405e6d77(C.swig_type_197(_swig_i_0), C.swig_type_198(_swig_i_1)))
 	return swig_r
 }
 
@@ -2082,7 +2082,7 @@ func Rd_program_text(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_program_text_native_f6a2f5fcb5cc784d(C.swig_type_199(_swig_i_0), C.swig_type_200(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_program_text_native_e1ad0e55405e6d77(C.swig_type_199(_swig_i_0), C.swig_type_200(_swig_i_1)))
 	return swig_r
 }
 
@@ -2090,7 +2090,7 @@ func Rd_program_weights(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_program_weights_native_f6a2f5fcb5cc784d(C.swig_type_201(_swig_i_0), C.swig_type_202(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_program_weights_native_e1ad0e55405e6d77(C.swig_type_201(_swig_i_0), C.swig_type_202(_swig_i_1)))
 	return swig_r
 }
 
@@ -2102,7 +2102,7 @@ func Rd_program_parse(arg1 int64, arg2 *byte, arg3 *byte, arg4 *int64, arg5 int6
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int64)(C._wrap_rd_program_parse_native_f6a2f5fcb5cc784d(C.swig_type_204(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_205(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int64)(C._wrap_rd_program_parse_native_e1ad0e55405e6d77(C.swig_type_204(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_205(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2111,7 +2111,7 @@ func Rd_program_code(arg1 int64, arg2 int64, arg3 *byte) (_swig_ret *byte) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (*byte)(C._wrap_rd_program_code_native_f6a2f5fcb5cc784d(C.swig_type_206(_swig_i_0), C.swig_type_207(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (*byte)(C._wrap_rd_program_code_native_e1ad0e55405e6d77(C.swig_type_206(_swig_i_0), C.swig_type_207(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2122,63 +2122,63 @@ func Rd_program_profile(arg1 int64, arg2 *Array, arg3 int64, arg4 int64, arg5 *E
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int64)(C._wrap_rd_program_profile_native_f6a2f5fcb5cc784d(C.swig_type_209(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_210(_swig_i_2), C.swig_type_211(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int64)(C._wrap_rd_program_profile_native_e1ad0e55405e6d77(C.swig_type_209(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_210(_swig_i_2), C.swig_type_211(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
 type Rd_figure int
 func _swig_getRD_FIGURE_STEPS() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEPS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEPS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_STEPS Rd_figure = _swig_getRD_FIGURE_STEPS()
 func _swig_getRD_FIGURE_RUNS() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_RUNS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_RUNS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_RUNS Rd_figure = _swig_getRD_FIGURE_RUNS()
 func _swig_getRD_FIGURE_CALL_NANOSECONDS() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_CALL_NANOSECONDS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_CALL_NANOSECONDS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_CALL_NANOSECONDS Rd_figure = _swig_getRD_FIGURE_CALL_NANOSECONDS()
 func _swig_getRD_FIGURE_STEP_NANOSECONDS() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_NANOSECONDS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_NANOSECONDS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_STEP_NANOSECONDS Rd_figure = _swig_getRD_FIGURE_STEP_NANOSECONDS()
 func _swig_getRD_FIGURE_STEP_DEVICE() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_DEVICE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_DEVICE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_STEP_DEVICE Rd_figure = _swig_getRD_FIGURE_STEP_DEVICE()
 func _swig_getRD_FIGURE_STEP_OPS() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_OPS_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_OPS_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_STEP_OPS Rd_figure = _swig_getRD_FIGURE_STEP_OPS()
 func _swig_getRD_FIGURE_STEP_BYTES_MOVED() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_BYTES_MOVED_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_BYTES_MOVED_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
 var RD_FIGURE_STEP_BYTES_MOVED Rd_figure = _swig_getRD_FIGURE_STEP_BYTES_MOVED()
 func _swig_getRD_FIGURE_STEP_BYTES_LIVE() (_swig_ret Rd_figure) {
 	var swig_r Rd_figure
-	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_BYTES_LIVE_native_f6a2f5fcb5cc784d())
+	swig_r = (Rd_figure)(C._wrap_RD_FIGURE_STEP_BYTES_LIVE_native_e1ad0e55405e6d77())
 	return swig_r
 }
 
@@ -2190,7 +2190,7 @@ func Rd_profile_figure(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *int
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_profile_figure_native_f6a2f5fcb5cc784d(C.swig_type_212(_swig_i_0), C.swig_type_213(_swig_i_1), C.swig_type_214(_swig_i_2), C.swig_type_215(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_profile_figure_native_e1ad0e55405e6d77(C.swig_type_212(_swig_i_0), C.swig_type_213(_swig_i_1), C.swig_type_214(_swig_i_2), C.swig_type_215(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2199,7 +2199,7 @@ func Rd_profile_label(arg1 int64, arg2 int64, arg3 int64) (_swig_ret *byte) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (*byte)(C._wrap_rd_profile_label_native_f6a2f5fcb5cc784d(C.swig_type_216(_swig_i_0), C.swig_type_217(_swig_i_1), C.swig_type_218(_swig_i_2)))
+	swig_r = (*byte)(C._wrap_rd_profile_label_native_e1ad0e55405e6d77(C.swig_type_216(_swig_i_0), C.swig_type_217(_swig_i_1), C.swig_type_218(_swig_i_2)))
 	return swig_r
 }
 
@@ -2207,7 +2207,7 @@ func Rd_profile_table(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_profile_table_native_f6a2f5fcb5cc784d(C.swig_type_219(_swig_i_0), C.swig_type_220(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_profile_table_native_e1ad0e55405e6d77(C.swig_type_219(_swig_i_0), C.swig_type_220(_swig_i_1)))
 	return swig_r
 }
 
@@ -2215,7 +2215,7 @@ func Rd_profile_trace(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_profile_trace_native_f6a2f5fcb5cc784d(C.swig_type_221(_swig_i_0), C.swig_type_222(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_profile_trace_native_e1ad0e55405e6d77(C.swig_type_221(_swig_i_0), C.swig_type_222(_swig_i_1)))
 	return swig_r
 }
 
@@ -2223,7 +2223,7 @@ func Rd_program_draw_graph(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_program_draw_graph_native_f6a2f5fcb5cc784d(C.swig_type_223(_swig_i_0), C.swig_type_224(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(C.swig_type_223(_swig_i_0), C.swig_type_224(_swig_i_1)))
 	return swig_r
 }
 
@@ -2234,7 +2234,7 @@ func Rd_program_draw_memory(arg1 int64, arg2 int64, arg3 *byte, arg4 *int64, arg
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (*byte)(C._wrap_rd_program_draw_memory_native_f6a2f5fcb5cc784d(C.swig_type_225(_swig_i_0), C.swig_type_226(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_227(_swig_i_4)))
+	swig_r = (*byte)(C._wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(C.swig_type_225(_swig_i_0), C.swig_type_226(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_227(_swig_i_4)))
 	return swig_r
 }
 
@@ -2244,7 +2244,7 @@ func Rd_program_save(arg1 int64, arg2 int64, arg3 *byte, arg4 *byte) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_save_native_f6a2f5fcb5cc784d(C.swig_type_228(_swig_i_0), C.swig_type_229(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_save_native_e1ad0e55405e6d77(C.swig_type_228(_swig_i_0), C.swig_type_229(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2253,7 +2253,7 @@ func Rd_program_load(arg1 *byte, arg2 *LoadOptions, arg3 *Error) (_swig_ret int6
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int64)(C._wrap_rd_program_load_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int64)(C._wrap_rd_program_load_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2262,7 +2262,7 @@ func Rd_program_to_bytes(arg1 int64, arg2 int64, arg3 *int64) (_swig_ret *byte) 
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (*byte)(C._wrap_rd_program_to_bytes_native_f6a2f5fcb5cc784d(C.swig_type_231(_swig_i_0), C.swig_type_232(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (*byte)(C._wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(C.swig_type_231(_swig_i_0), C.swig_type_232(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2272,7 +2272,7 @@ func Rd_program_from_bytes(arg1 *byte, arg2 int64, arg3 *LoadOptions, arg4 *Erro
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int64)(C._wrap_rd_program_from_bytes_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_type_234(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int64)(C._wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_234(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2284,7 +2284,7 @@ func Rd_program_load_onnx(arg1 *byte, arg2 *LoadOptions, arg3 *byte, arg4 *int64
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int64)(C._wrap_rd_program_load_onnx_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_236(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int64)(C._wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_236(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2297,7 +2297,7 @@ func Rd_program_load_onnx_bytes(arg1 *byte, arg2 int64, arg3 *LoadOptions, arg4 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int64)(C._wrap_rd_program_load_onnx_bytes_native_f6a2f5fcb5cc784d(C.swig_voidp(_swig_i_0), C.swig_type_238(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_239(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int64)(C._wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_238(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_239(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2305,14 +2305,14 @@ func Rd_onnx_unsupported(arg1 int64, arg2 *byte) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_onnx_unsupported_native_f6a2f5fcb5cc784d(C.swig_type_240(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(C.swig_type_240(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
 func Rd_onnx_operators(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_rd_onnx_operators_native_f6a2f5fcb5cc784d(C.swig_type_241(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_rd_onnx_operators_native_e1ad0e55405e6d77(C.swig_type_241(_swig_i_0)))
 	return swig_r
 }
 
@@ -2322,7 +2322,7 @@ func Rd_program_specialize(arg1 int64, arg2 *Array, arg3 int64, arg4 *Error) (_s
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int64)(C._wrap_rd_program_specialize_native_f6a2f5fcb5cc784d(C.swig_type_243(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_244(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int64)(C._wrap_rd_program_specialize_native_e1ad0e55405e6d77(C.swig_type_243(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_244(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2331,7 +2331,7 @@ func Rd_program_specializes(arg1 int64, arg2 *int64, arg3 *Error) (_swig_ret Rd_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_program_specializes_native_f6a2f5fcb5cc784d(C.swig_type_245(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_program_specializes_native_e1ad0e55405e6d77(C.swig_type_245(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 

@@ -250,7 +250,7 @@ static void dlpack_delete(void* managed) {
 extern "C" {
 #endif
 
-void _wrap_Swig_free_native_f6a2f5fcb5cc784d(void *_swig_go_0) {
+void _wrap_Swig_free_native_e1ad0e55405e6d77(void *_swig_go_0) {
   void *arg1 = 0 ;
   
   arg1 = *(void **)&_swig_go_0; 
@@ -260,7 +260,7 @@ void _wrap_Swig_free_native_f6a2f5fcb5cc784d(void *_swig_go_0) {
 }
 
 
-void *_wrap_Swig_malloc_native_f6a2f5fcb5cc784d(intgo _swig_go_0) {
+void *_wrap_Swig_malloc_native_e1ad0e55405e6d77(intgo _swig_go_0) {
   int arg1 ;
   void *result = 0 ;
   void *_swig_go_result;
@@ -273,7 +273,7 @@ void *_wrap_Swig_malloc_native_f6a2f5fcb5cc784d(intgo _swig_go_0) {
 }
 
 
-char *_wrap_dlpack_tensor_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
+char *_wrap_dlpack_tensor_native_e1ad0e55405e6d77(char *_swig_go_0) {
   void *arg1 = 0 ;
   void *result = 0 ;
   char *_swig_go_result;
@@ -286,7 +286,7 @@ char *_wrap_dlpack_tensor_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
 }
 
 
-char *_wrap_dlpack_first_element_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
+char *_wrap_dlpack_first_element_native_e1ad0e55405e6d77(char *_swig_go_0) {
   void *arg1 = 0 ;
   void *result = 0 ;
   char *_swig_go_result;
@@ -299,7 +299,7 @@ char *_wrap_dlpack_first_element_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
 }
 
 
-intgo _wrap_dlpack_is_read_only_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
+intgo _wrap_dlpack_is_read_only_native_e1ad0e55405e6d77(char *_swig_go_0) {
   void *arg1 = 0 ;
   int result;
   intgo _swig_go_result;
@@ -312,7 +312,7 @@ intgo _wrap_dlpack_is_read_only_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
 }
 
 
-void _wrap_dlpack_delete_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
+void _wrap_dlpack_delete_native_e1ad0e55405e6d77(char *_swig_go_0) {
   void *arg1 = 0 ;
   
   arg1 = (void *)_swig_go_0;
@@ -322,7 +322,7 @@ void _wrap_dlpack_delete_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
 }
 
 
-intgo _wrap_RD_OK_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_OK_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -334,7 +334,7 @@ intgo _wrap_RD_OK_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_VALUE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_VALUE_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -346,7 +346,7 @@ intgo _wrap_RD_ERROR_VALUE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_TYPE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_TYPE_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -358,7 +358,7 @@ intgo _wrap_RD_ERROR_TYPE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_INDEX_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_INDEX_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -370,7 +370,7 @@ intgo _wrap_RD_ERROR_INDEX_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_MEMORY_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_MEMORY_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -382,7 +382,7 @@ intgo _wrap_RD_ERROR_MEMORY_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_JIT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_JIT_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -394,7 +394,7 @@ intgo _wrap_RD_ERROR_JIT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_CLOSED_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_CLOSED_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -406,7 +406,7 @@ intgo _wrap_RD_ERROR_CLOSED_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_IO_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_IO_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -418,7 +418,7 @@ intgo _wrap_RD_ERROR_IO_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_UNSUPPORTED_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_UNSUPPORTED_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -430,7 +430,7 @@ intgo _wrap_RD_ERROR_UNSUPPORTED_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_INTERNAL_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_INTERNAL_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -442,7 +442,7 @@ intgo _wrap_RD_ERROR_INTERNAL_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_CANCELLED_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_CANCELLED_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -454,7 +454,7 @@ intgo _wrap_RD_ERROR_CANCELLED_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ERROR_DEADLINE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ERROR_DEADLINE_native_e1ad0e55405e6d77() {
   enum rd_code result;
   intgo _swig_go_result;
   
@@ -466,7 +466,7 @@ intgo _wrap_RD_ERROR_DEADLINE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_BOOL_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_BOOL_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -478,7 +478,7 @@ intgo _wrap_RD_BOOL_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INT8_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INT8_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -490,7 +490,7 @@ intgo _wrap_RD_INT8_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INT16_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INT16_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -502,7 +502,7 @@ intgo _wrap_RD_INT16_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INT32_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INT32_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -514,7 +514,7 @@ intgo _wrap_RD_INT32_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INT64_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INT64_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -526,7 +526,7 @@ intgo _wrap_RD_INT64_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_UINT8_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_UINT8_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -538,7 +538,7 @@ intgo _wrap_RD_UINT8_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_UINT16_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_UINT16_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -550,7 +550,7 @@ intgo _wrap_RD_UINT16_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_UINT32_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_UINT32_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -562,7 +562,7 @@ intgo _wrap_RD_UINT32_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_UINT64_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_UINT64_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -574,7 +574,7 @@ intgo _wrap_RD_UINT64_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FLOAT16_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FLOAT16_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -586,7 +586,7 @@ intgo _wrap_RD_FLOAT16_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_BFLOAT16_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_BFLOAT16_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -598,7 +598,7 @@ intgo _wrap_RD_BFLOAT16_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FLOAT32_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FLOAT32_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -610,7 +610,7 @@ intgo _wrap_RD_FLOAT32_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FLOAT64_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FLOAT64_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
   
@@ -622,7 +622,7 @@ intgo _wrap_RD_FLOAT64_native_f6a2f5fcb5cc784d() {
 }
 
 
-char *_wrap_rd_version_native_f6a2f5fcb5cc784d() {
+char *_wrap_rd_version_native_e1ad0e55405e6d77() {
   char *result = 0 ;
   char *_swig_go_result;
   
@@ -633,7 +633,7 @@ char *_wrap_rd_version_native_f6a2f5fcb5cc784d() {
 }
 
 
-long long _wrap_rd_abi_version_native_f6a2f5fcb5cc784d() {
+long long _wrap_rd_abi_version_native_e1ad0e55405e6d77() {
   int64_t result;
   long long _swig_go_result;
   
@@ -644,7 +644,7 @@ long long _wrap_rd_abi_version_native_f6a2f5fcb5cc784d() {
 }
 
 
-char *_wrap_rd_dtype_name_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+char *_wrap_rd_dtype_name_native_e1ad0e55405e6d77(long long _swig_go_0) {
   int64_t arg1 ;
   char *result = 0 ;
   char *_swig_go_result;
@@ -657,7 +657,7 @@ char *_wrap_rd_dtype_name_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-long long _wrap_rd_dtype_size_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+long long _wrap_rd_dtype_size_native_e1ad0e55405e6d77(long long _swig_go_0) {
   int64_t arg1 ;
   int64_t result;
   long long _swig_go_result;
@@ -670,7 +670,7 @@ long long _wrap_rd_dtype_size_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_dtype_get_limits_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_dtype_limits *_swig_go_1, rd_error *_swig_go_2) {
+intgo _wrap_rd_dtype_get_limits_native_e1ad0e55405e6d77(long long _swig_go_0, rd_dtype_limits *_swig_go_1, rd_error *_swig_go_2) {
   int64_t arg1 ;
   rd_dtype_limits *arg2 = 0 ;
   rd_error *arg3 = 0 ;
@@ -687,7 +687,7 @@ intgo _wrap_rd_dtype_get_limits_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd
 }
 
 
-intgo _wrap_rd_dtype_promote_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, rd_error *_swig_go_3) {
+intgo _wrap_rd_dtype_promote_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, rd_error *_swig_go_3) {
   int64_t arg1 ;
   int64_t arg2 ;
   int64_t *arg3 = 0 ;
@@ -706,7 +706,7 @@ intgo _wrap_rd_dtype_promote_native_f6a2f5fcb5cc784d(long long _swig_go_0, long 
 }
 
 
-intgo _wrap_rd_device_parse_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
+intgo _wrap_rd_device_parse_native_e1ad0e55405e6d77(char *_swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
   char *arg1 = 0 ;
   rd_device *arg2 = 0 ;
   rd_error *arg3 = 0 ;
@@ -724,7 +724,7 @@ intgo _wrap_rd_device_parse_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long 
 }
 
 
-char *_wrap_rd_device_name_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+char *_wrap_rd_device_name_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_device arg1 ;
   char *result = 0 ;
   char *_swig_go_result;
@@ -737,7 +737,7 @@ char *_wrap_rd_device_name_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_set_threads_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_error *_swig_go_1) {
+intgo _wrap_rd_set_threads_native_e1ad0e55405e6d77(long long _swig_go_0, rd_error *_swig_go_1) {
   int64_t arg1 ;
   rd_error *arg2 = 0 ;
   rd_code result;
@@ -752,7 +752,7 @@ intgo _wrap_rd_set_threads_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_erro
 }
 
 
-long long _wrap_rd_get_threads_native_f6a2f5fcb5cc784d() {
+long long _wrap_rd_get_threads_native_e1ad0e55405e6d77() {
   int64_t result;
   long long _swig_go_result;
   
@@ -763,7 +763,7 @@ long long _wrap_rd_get_threads_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_COMPILES_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_COMPILES_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -775,7 +775,7 @@ intgo _wrap_RD_COUNTER_COMPILES_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_KERNELS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_KERNELS_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -787,7 +787,7 @@ intgo _wrap_RD_COUNTER_KERNELS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_OPS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_OPS_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -799,7 +799,7 @@ intgo _wrap_RD_COUNTER_OPS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_BYTES_MOVED_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_BYTES_MOVED_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -811,7 +811,7 @@ intgo _wrap_RD_COUNTER_BYTES_MOVED_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_BYTES_LIVE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_BYTES_LIVE_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -823,7 +823,7 @@ intgo _wrap_RD_COUNTER_BYTES_LIVE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_HANDLES_LIVE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_HANDLES_LIVE_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -835,7 +835,7 @@ intgo _wrap_RD_COUNTER_HANDLES_LIVE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -847,7 +847,7 @@ intgo _wrap_RD_COUNTER_FALLBACK_COPIES_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -859,7 +859,7 @@ intgo _wrap_RD_COUNTER_KERNELS_TO_COMPILE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_e1ad0e55405e6d77() {
   enum rd_counter result;
   intgo _swig_go_result;
   
@@ -871,7 +871,7 @@ intgo _wrap_RD_COUNTER_KERNELS_COMPILED_native_f6a2f5fcb5cc784d() {
 }
 
 
-long long _wrap_rd_counter_value_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+long long _wrap_rd_counter_value_native_e1ad0e55405e6d77(long long _swig_go_0) {
   int64_t arg1 ;
   int64_t result;
   long long _swig_go_result;
@@ -884,7 +884,7 @@ long long _wrap_rd_counter_value_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_release_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+intgo _wrap_rd_release_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_handle arg1 ;
   rd_code result;
   intgo _swig_go_result;
@@ -897,7 +897,7 @@ intgo _wrap_rd_release_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-long long _wrap_rd_scope_create_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+long long _wrap_rd_scope_create_native_e1ad0e55405e6d77(long long _swig_go_0) {
   int64_t arg1 ;
   rd_scope result;
   long long _swig_go_result;
@@ -910,7 +910,7 @@ long long _wrap_rd_scope_create_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_scope_take_error_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_error *_swig_go_1) {
+intgo _wrap_rd_scope_take_error_native_e1ad0e55405e6d77(long long _swig_go_0, rd_error *_swig_go_1) {
   rd_scope arg1 ;
   rd_error *arg2 = 0 ;
   rd_code result;
@@ -925,7 +925,7 @@ intgo _wrap_rd_scope_take_error_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd
 }
 
 
-intgo _wrap_rd_keep_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+intgo _wrap_rd_keep_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_handle arg2 ;
   rd_code result;
@@ -940,7 +940,7 @@ intgo _wrap_rd_keep_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swi
 }
 
 
-long long _wrap_rd_result_count_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+long long _wrap_rd_result_count_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_scope arg1 ;
   int64_t result;
   long long _swig_go_result;
@@ -953,7 +953,7 @@ long long _wrap_rd_result_count_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-long long _wrap_rd_result_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+long long _wrap_rd_result_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   int64_t arg2 ;
   rd_tensor result;
@@ -968,7 +968,7 @@ long long _wrap_rd_result_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lon
 }
 
 
-char *_wrap_rd_result_name_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_result_name_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   int64_t arg2 ;
   char *result = 0 ;
@@ -983,7 +983,7 @@ char *_wrap_rd_result_name_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-intgo _wrap_rd_dim_symbol_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3, rd_error *_swig_go_4) {
+intgo _wrap_rd_dim_symbol_native_e1ad0e55405e6d77(char *_swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3, rd_error *_swig_go_4) {
   char *arg1 = 0 ;
   int64_t arg2 ;
   int64_t arg3 ;
@@ -1005,7 +1005,7 @@ intgo _wrap_rd_dim_symbol_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long _s
 }
 
 
-intgo _wrap_rd_dim_bind_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3) {
+intgo _wrap_rd_dim_bind_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3) {
   rd_scope arg1 ;
   rd_dim arg2 ;
   int64_t arg3 ;
@@ -1024,7 +1024,7 @@ intgo _wrap_rd_dim_bind_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long 
 }
 
 
-intgo _wrap_RD_DIM_ADD_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_ADD_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1036,7 +1036,7 @@ intgo _wrap_RD_DIM_ADD_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_SUBTRACT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_SUBTRACT_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1048,7 +1048,7 @@ intgo _wrap_RD_DIM_SUBTRACT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_MULTIPLY_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_MULTIPLY_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1060,7 +1060,7 @@ intgo _wrap_RD_DIM_MULTIPLY_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_FLOOR_DIVIDE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_FLOOR_DIVIDE_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1072,7 +1072,7 @@ intgo _wrap_RD_DIM_FLOOR_DIVIDE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_REMAINDER_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_REMAINDER_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1084,7 +1084,7 @@ intgo _wrap_RD_DIM_REMAINDER_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_MIN_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_MIN_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1096,7 +1096,7 @@ intgo _wrap_RD_DIM_MIN_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_MAX_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_MAX_native_e1ad0e55405e6d77() {
   enum rd_dim_op result;
   intgo _swig_go_result;
   
@@ -1108,7 +1108,7 @@ intgo _wrap_RD_DIM_MAX_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_dim_apply_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
+intgo _wrap_rd_dim_apply_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
   rd_scope arg1 ;
   int64_t arg2 ;
   rd_dim arg3 ;
@@ -1129,7 +1129,7 @@ intgo _wrap_rd_dim_apply_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long
 }
 
 
-intgo _wrap_RD_DIM_EQUAL_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_EQUAL_native_e1ad0e55405e6d77() {
   enum rd_dim_relation result;
   intgo _swig_go_result;
   
@@ -1141,7 +1141,7 @@ intgo _wrap_RD_DIM_EQUAL_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_DIM_LESS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_DIM_LESS_native_e1ad0e55405e6d77() {
   enum rd_dim_relation result;
   intgo _swig_go_result;
   
@@ -1153,7 +1153,7 @@ intgo _wrap_RD_DIM_LESS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NO_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NO_native_e1ad0e55405e6d77() {
   enum rd_answer result;
   intgo _swig_go_result;
   
@@ -1165,7 +1165,7 @@ intgo _wrap_RD_NO_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_YES_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_YES_native_e1ad0e55405e6d77() {
   enum rd_answer result;
   intgo _swig_go_result;
   
@@ -1177,7 +1177,7 @@ intgo _wrap_RD_YES_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_UNKNOWN_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_UNKNOWN_native_e1ad0e55405e6d77() {
   enum rd_answer result;
   intgo _swig_go_result;
   
@@ -1189,7 +1189,7 @@ intgo _wrap_RD_UNKNOWN_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_dim_compare_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
+intgo _wrap_rd_dim_compare_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
   rd_scope arg1 ;
   int64_t arg2 ;
   rd_dim arg3 ;
@@ -1210,7 +1210,7 @@ intgo _wrap_rd_dim_compare_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-intgo _wrap_rd_dim_substitute_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
+intgo _wrap_rd_dim_substitute_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
   rd_scope arg1 ;
   rd_dim arg2 ;
   char *arg3 = 0 ;
@@ -1232,7 +1232,7 @@ intgo _wrap_rd_dim_substitute_native_f6a2f5fcb5cc784d(long long _swig_go_0, long
 }
 
 
-intgo _wrap_rd_dim_value_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2) {
+intgo _wrap_rd_dim_value_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2) {
   rd_scope arg1 ;
   rd_dim arg2 ;
   int64_t *arg3 = 0 ;
@@ -1249,7 +1249,7 @@ intgo _wrap_rd_dim_value_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long
 }
 
 
-char *_wrap_rd_dim_text_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_dim_text_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_dim arg2 ;
   char *result = 0 ;
@@ -1264,7 +1264,7 @@ char *_wrap_rd_dim_text_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long 
 }
 
 
-long long _wrap_rd_tensor_from_array_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_array *_swig_go_1) {
+long long _wrap_rd_tensor_from_array_native_e1ad0e55405e6d77(long long _swig_go_0, rd_array *_swig_go_1) {
   rd_scope arg1 ;
   rd_array *arg2 = 0 ;
   rd_tensor result;
@@ -1279,7 +1279,7 @@ long long _wrap_rd_tensor_from_array_native_f6a2f5fcb5cc784d(long long _swig_go_
 }
 
 
-intgo _wrap_rd_tensor_spec_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_spec *_swig_go_2) {
+intgo _wrap_rd_tensor_spec_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, rd_spec *_swig_go_2) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   rd_spec *arg3 = 0 ;
@@ -1296,7 +1296,7 @@ intgo _wrap_rd_tensor_spec_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-intgo _wrap_rd_tensor_make_read_only_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+intgo _wrap_rd_tensor_make_read_only_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   rd_code result;
@@ -1311,7 +1311,7 @@ intgo _wrap_rd_tensor_make_read_only_native_f6a2f5fcb5cc784d(long long _swig_go_
 }
 
 
-intgo _wrap_rd_tensor_read_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_tensor_read_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   void *arg3 = 0 ;
@@ -1330,7 +1330,7 @@ intgo _wrap_rd_tensor_read_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-long long _wrap_rd_tensor_from_dlpack_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1) {
+long long _wrap_rd_tensor_from_dlpack_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1) {
   rd_scope arg1 ;
   void *arg2 = 0 ;
   rd_tensor result;
@@ -1345,7 +1345,7 @@ long long _wrap_rd_tensor_from_dlpack_native_f6a2f5fcb5cc784d(long long _swig_go
 }
 
 
-char *_wrap_rd_tensor_to_dlpack_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_tensor_to_dlpack_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   void *result = 0 ;
@@ -1360,7 +1360,7 @@ char *_wrap_rd_tensor_to_dlpack_native_f6a2f5fcb5cc784d(long long _swig_go_0, lo
 }
 
 
-intgo _wrap_rd_load_safetensors_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1) {
+intgo _wrap_rd_load_safetensors_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_code result;
@@ -1376,7 +1376,7 @@ intgo _wrap_rd_load_safetensors_native_f6a2f5fcb5cc784d(long long _swig_go_0, ch
 }
 
 
-intgo _wrap_rd_manual_seed_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+intgo _wrap_rd_manual_seed_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   uint64_t arg2 ;
   rd_code result;
@@ -1391,7 +1391,7 @@ intgo _wrap_rd_manual_seed_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-intgo _wrap_RD_VALUE_NONE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_NONE_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1403,7 +1403,7 @@ intgo _wrap_RD_VALUE_NONE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_TENSOR_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_TENSOR_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1415,7 +1415,7 @@ intgo _wrap_RD_VALUE_TENSOR_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_BOOL_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_BOOL_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1427,7 +1427,7 @@ intgo _wrap_RD_VALUE_BOOL_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_INT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_INT_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1439,7 +1439,7 @@ intgo _wrap_RD_VALUE_INT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_UINT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_UINT_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1451,7 +1451,7 @@ intgo _wrap_RD_VALUE_UINT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_FLOAT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_FLOAT_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1463,7 +1463,7 @@ intgo _wrap_RD_VALUE_FLOAT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_DIM_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_DIM_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1475,7 +1475,7 @@ intgo _wrap_RD_VALUE_DIM_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_LIST_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_LIST_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1487,7 +1487,7 @@ intgo _wrap_RD_VALUE_LIST_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_SLICE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_SLICE_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1499,7 +1499,7 @@ intgo _wrap_RD_VALUE_SLICE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_VALUE_ELLIPSIS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_VALUE_ELLIPSIS_native_e1ad0e55405e6d77() {
   enum rd_value_kind result;
   intgo _swig_go_result;
   
@@ -1511,7 +1511,7 @@ intgo _wrap_RD_VALUE_ELLIPSIS_native_f6a2f5fcb5cc784d() {
 }
 
 
-long long _wrap_rd_op_find_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
+long long _wrap_rd_op_find_native_e1ad0e55405e6d77(char *_swig_go_0) {
   char *arg1 = 0 ;
   int64_t result;
   long long _swig_go_result;
@@ -1525,7 +1525,7 @@ long long _wrap_rd_op_find_native_f6a2f5fcb5cc784d(char *_swig_go_0) {
 }
 
 
-long long _wrap_rd_apply_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_value *_swig_go_2, long long _swig_go_3) {
+long long _wrap_rd_apply_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, rd_value *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   int64_t arg2 ;
   rd_value *arg3 = 0 ;
@@ -1544,7 +1544,7 @@ long long _wrap_rd_apply_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long
 }
 
 
-long long _wrap_rd_jit_create_native_f6a2f5fcb5cc784d(rd_jit_options *_swig_go_0, rd_error *_swig_go_1) {
+long long _wrap_rd_jit_create_native_e1ad0e55405e6d77(rd_jit_options *_swig_go_0, rd_error *_swig_go_1) {
   rd_jit_options *arg1 = 0 ;
   rd_error *arg2 = 0 ;
   rd_jit result;
@@ -1559,7 +1559,7 @@ long long _wrap_rd_jit_create_native_f6a2f5fcb5cc784d(rd_jit_options *_swig_go_0
 }
 
 
-intgo _wrap_rd_jit_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_jit_begin_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_jit arg2 ;
   rd_tensor *arg3 = 0 ;
@@ -1578,7 +1578,7 @@ intgo _wrap_rd_jit_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long
 }
 
 
-intgo _wrap_rd_jit_end_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2) {
+intgo _wrap_rd_jit_end_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   rd_tensor *arg2 = 0 ;
   int64_t arg3 ;
@@ -1595,7 +1595,7 @@ intgo _wrap_rd_jit_end_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *
 }
 
 
-intgo _wrap_rd_jit_name_arguments_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1) {
+intgo _wrap_rd_jit_name_arguments_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_code result;
@@ -1611,7 +1611,7 @@ intgo _wrap_rd_jit_name_arguments_native_f6a2f5fcb5cc784d(long long _swig_go_0, 
 }
 
 
-long long _wrap_rd_jit_dynamic_axis_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
+long long _wrap_rd_jit_dynamic_axis_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   int64_t arg3 ;
@@ -1631,7 +1631,7 @@ long long _wrap_rd_jit_dynamic_axis_native_f6a2f5fcb5cc784d(long long _swig_go_0
 }
 
 
-intgo _wrap_rd_jit_locate_read_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1) {
+intgo _wrap_rd_jit_locate_read_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_code result;
@@ -1647,7 +1647,7 @@ intgo _wrap_rd_jit_locate_read_native_f6a2f5fcb5cc784d(long long _swig_go_0, cha
 }
 
 
-intgo _wrap_RD_JIT_CAPTURES_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_JIT_CAPTURES_native_e1ad0e55405e6d77() {
   enum rd_jit_stat result;
   intgo _swig_go_result;
   
@@ -1659,7 +1659,7 @@ intgo _wrap_RD_JIT_CAPTURES_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_JIT_REPLAYS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_JIT_REPLAYS_native_e1ad0e55405e6d77() {
   enum rd_jit_stat result;
   intgo _swig_go_result;
   
@@ -1671,7 +1671,7 @@ intgo _wrap_RD_JIT_REPLAYS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_JIT_BODY_RUNS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_JIT_BODY_RUNS_native_e1ad0e55405e6d77() {
   enum rd_jit_stat result;
   intgo _swig_go_result;
   
@@ -1683,7 +1683,7 @@ intgo _wrap_RD_JIT_BODY_RUNS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_JIT_GRAPH_BREAKS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_JIT_GRAPH_BREAKS_native_e1ad0e55405e6d77() {
   enum rd_jit_stat result;
   intgo _swig_go_result;
   
@@ -1695,7 +1695,7 @@ intgo _wrap_RD_JIT_GRAPH_BREAKS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_JIT_EVICTIONS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_JIT_EVICTIONS_native_e1ad0e55405e6d77() {
   enum rd_jit_stat result;
   intgo _swig_go_result;
   
@@ -1707,7 +1707,7 @@ intgo _wrap_RD_JIT_EVICTIONS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_jit_get_stat_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, rd_error *_swig_go_3) {
+intgo _wrap_rd_jit_get_stat_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, rd_error *_swig_go_3) {
   rd_jit arg1 ;
   int64_t arg2 ;
   int64_t *arg3 = 0 ;
@@ -1726,7 +1726,7 @@ intgo _wrap_rd_jit_get_stat_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-char *_wrap_rd_jit_explain_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_jit_explain_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_jit arg2 ;
   char *result = 0 ;
@@ -1741,7 +1741,7 @@ char *_wrap_rd_jit_explain_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-char *_wrap_rd_jit_take_warning_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_jit_take_warning_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_jit arg2 ;
   char *result = 0 ;
@@ -1756,7 +1756,7 @@ char *_wrap_rd_jit_take_warning_native_f6a2f5fcb5cc784d(long long _swig_go_0, lo
 }
 
 
-long long _wrap_rd_jit_program_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+long long _wrap_rd_jit_program_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_jit arg2 ;
   rd_program result;
@@ -1771,7 +1771,7 @@ long long _wrap_rd_jit_program_native_f6a2f5fcb5cc784d(long long _swig_go_0, lon
 }
 
 
-intgo _wrap_rd_jit_end_for_replay_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2, long long *_swig_go_3, long long _swig_go_4, long long *_swig_go_5) {
+intgo _wrap_rd_jit_end_for_replay_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2, long long *_swig_go_3, long long _swig_go_4, long long *_swig_go_5) {
   rd_scope arg1 ;
   rd_tensor *arg2 = 0 ;
   int64_t arg3 ;
@@ -1794,7 +1794,7 @@ intgo _wrap_rd_jit_end_for_replay_native_f6a2f5fcb5cc784d(long long _swig_go_0, 
 }
 
 
-intgo _wrap_rd_jit_replay_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3, long long _swig_go_4, long long *_swig_go_5) {
+intgo _wrap_rd_jit_replay_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3, long long _swig_go_4, long long *_swig_go_5) {
   rd_scope arg1 ;
   rd_jit arg2 ;
   rd_replay arg3 ;
@@ -1817,7 +1817,7 @@ intgo _wrap_rd_jit_replay_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lon
 }
 
 
-intgo _wrap_rd_jit_set_body_reason_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2) {
+intgo _wrap_rd_jit_set_body_reason_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2) {
   rd_scope arg1 ;
   rd_jit arg2 ;
   char *arg3 = 0 ;
@@ -1835,7 +1835,7 @@ intgo _wrap_rd_jit_set_body_reason_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-intgo _wrap_RD_SWITCH_NO_FUSION_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_SWITCH_NO_FUSION_native_e1ad0e55405e6d77() {
   enum rd_switch result;
   intgo _swig_go_result;
   
@@ -1847,7 +1847,7 @@ intgo _wrap_RD_SWITCH_NO_FUSION_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_SWITCH_NO_PLANNING_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_SWITCH_NO_PLANNING_native_e1ad0e55405e6d77() {
   enum rd_switch result;
   intgo _swig_go_result;
   
@@ -1859,7 +1859,7 @@ intgo _wrap_RD_SWITCH_NO_PLANNING_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_SWITCH_POISON_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_SWITCH_POISON_native_e1ad0e55405e6d77() {
   enum rd_switch result;
   intgo _swig_go_result;
   
@@ -1871,7 +1871,7 @@ intgo _wrap_RD_SWITCH_POISON_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_SWITCH_VERIFY_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_SWITCH_VERIFY_native_e1ad0e55405e6d77() {
   enum rd_switch result;
   intgo _swig_go_result;
   
@@ -1883,7 +1883,7 @@ intgo _wrap_RD_SWITCH_VERIFY_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_compile_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_compile_options *_swig_go_1) {
+intgo _wrap_rd_compile_begin_native_e1ad0e55405e6d77(long long _swig_go_0, rd_compile_options *_swig_go_1) {
   rd_scope arg1 ;
   rd_compile_options *arg2 = 0 ;
   rd_code result;
@@ -1898,7 +1898,7 @@ intgo _wrap_rd_compile_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_co
 }
 
 
-long long _wrap_rd_compile_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2) {
+long long _wrap_rd_compile_input_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_spec *arg3 = 0 ;
@@ -1916,7 +1916,7 @@ long long _wrap_rd_compile_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, c
 }
 
 
-intgo _wrap_rd_compile_output_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2) {
+intgo _wrap_rd_compile_output_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_tensor arg3 ;
@@ -1934,7 +1934,7 @@ intgo _wrap_rd_compile_output_native_f6a2f5fcb5cc784d(long long _swig_go_0, char
 }
 
 
-long long _wrap_rd_compile_writable_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2) {
+long long _wrap_rd_compile_writable_input_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_spec *arg3 = 0 ;
@@ -1952,7 +1952,7 @@ long long _wrap_rd_compile_writable_input_native_f6a2f5fcb5cc784d(long long _swi
 }
 
 
-long long _wrap_rd_compile_scalar_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2, long long _swig_go_3, rd_value *_swig_go_4, long long _swig_go_5) {
+long long _wrap_rd_compile_scalar_input_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2, long long _swig_go_3, rd_value *_swig_go_4, long long _swig_go_5) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   int64_t arg3 ;
@@ -1976,7 +1976,7 @@ long long _wrap_rd_compile_scalar_input_native_f6a2f5fcb5cc784d(long long _swig_
 }
 
 
-intgo _wrap_rd_compile_dim_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2, rd_value *_swig_go_3, long long _swig_go_4) {
+intgo _wrap_rd_compile_dim_input_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2, rd_value *_swig_go_3, long long _swig_go_4) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_dim arg3 ;
@@ -1998,7 +1998,7 @@ intgo _wrap_rd_compile_dim_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, c
 }
 
 
-intgo _wrap_RD_NODE_OUTPUT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_OUTPUT_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2010,7 +2010,7 @@ intgo _wrap_RD_NODE_OUTPUT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_TUPLE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_TUPLE_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2022,7 +2022,7 @@ intgo _wrap_RD_NODE_TUPLE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_LIST_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_LIST_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2034,7 +2034,7 @@ intgo _wrap_RD_NODE_LIST_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_MAP_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_MAP_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2046,7 +2046,7 @@ intgo _wrap_RD_NODE_MAP_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_RECORD_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_RECORD_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2058,7 +2058,7 @@ intgo _wrap_RD_NODE_RECORD_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_NONE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_NONE_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2070,7 +2070,7 @@ intgo _wrap_RD_NODE_NONE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_BOOL_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_BOOL_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2082,7 +2082,7 @@ intgo _wrap_RD_NODE_BOOL_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_INT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_INT_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2094,7 +2094,7 @@ intgo _wrap_RD_NODE_INT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_FLOAT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_FLOAT_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2106,7 +2106,7 @@ intgo _wrap_RD_NODE_FLOAT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_NODE_TEXT_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_NODE_TEXT_native_e1ad0e55405e6d77() {
   enum rd_node_kind result;
   intgo _swig_go_result;
   
@@ -2118,7 +2118,7 @@ intgo _wrap_RD_NODE_TEXT_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_compile_node_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
+intgo _wrap_rd_compile_node_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, char *_swig_go_3) {
   rd_scope arg1 ;
   int64_t arg2 ;
   int64_t arg3 ;
@@ -2138,7 +2138,7 @@ intgo _wrap_rd_compile_node_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-intgo _wrap_rd_compile_name_weight_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_compile_name_weight_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   char *arg3 = 0 ;
@@ -2158,7 +2158,7 @@ intgo _wrap_rd_compile_name_weight_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-long long _wrap_rd_compile_end_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+long long _wrap_rd_compile_end_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_scope arg1 ;
   rd_program result;
   long long _swig_go_result;
@@ -2171,7 +2171,7 @@ long long _wrap_rd_compile_end_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_capture_abort_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+intgo _wrap_rd_capture_abort_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_scope arg1 ;
   rd_code result;
   intgo _swig_go_result;
@@ -2184,7 +2184,7 @@ intgo _wrap_rd_capture_abort_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_cond_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+intgo _wrap_rd_cond_begin_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   rd_code result;
@@ -2199,7 +2199,7 @@ intgo _wrap_rd_cond_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lon
 }
 
 
-intgo _wrap_rd_cond_else_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2) {
+intgo _wrap_rd_cond_else_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   rd_tensor *arg2 = 0 ;
   int64_t arg3 ;
@@ -2216,7 +2216,7 @@ intgo _wrap_rd_cond_else_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long
 }
 
 
-intgo _wrap_rd_cond_end_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2) {
+intgo _wrap_rd_cond_end_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   rd_tensor *arg2 = 0 ;
   int64_t arg3 ;
@@ -2233,7 +2233,7 @@ intgo _wrap_rd_cond_end_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long 
 }
 
 
-intgo _wrap_rd_while_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_while_begin_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   rd_tensor *arg3 = 0 ;
@@ -2252,7 +2252,7 @@ intgo _wrap_rd_while_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-intgo _wrap_rd_while_end_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_while_end_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   rd_tensor *arg3 = 0 ;
@@ -2271,7 +2271,7 @@ intgo _wrap_rd_while_end_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long
 }
 
 
-intgo _wrap_rd_vmap_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+intgo _wrap_rd_vmap_begin_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_scope arg1 ;
   rd_code result;
   intgo _swig_go_result;
@@ -2284,7 +2284,7 @@ intgo _wrap_rd_vmap_begin_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-long long _wrap_rd_vmap_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2) {
+long long _wrap_rd_vmap_input_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   int64_t arg3 ;
@@ -2301,7 +2301,7 @@ long long _wrap_rd_vmap_input_native_f6a2f5fcb5cc784d(long long _swig_go_0, long
 }
 
 
-intgo _wrap_rd_vmap_output_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2) {
+intgo _wrap_rd_vmap_output_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   rd_tensor arg2 ;
   int64_t arg3 ;
@@ -2318,7 +2318,7 @@ intgo _wrap_rd_vmap_output_native_f6a2f5fcb5cc784d(long long _swig_go_0, long lo
 }
 
 
-intgo _wrap_rd_vmap_end_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+intgo _wrap_rd_vmap_end_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_scope arg1 ;
   rd_code result;
   intgo _swig_go_result;
@@ -2331,7 +2331,7 @@ intgo _wrap_rd_vmap_end_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-intgo _wrap_rd_custom_register_native_f6a2f5fcb5cc784d(char *_swig_go_0, char *_swig_go_1, char *_swig_go_2, char *_swig_go_3, rd_error *_swig_go_4) {
+intgo _wrap_rd_custom_register_native_e1ad0e55405e6d77(char *_swig_go_0, char *_swig_go_1, char *_swig_go_2, char *_swig_go_3, rd_error *_swig_go_4) {
   char *arg1 = 0 ;
   char *arg2 = 0 ;
   rd_custom_function arg3 = 0 ;
@@ -2354,7 +2354,7 @@ intgo _wrap_rd_custom_register_native_f6a2f5fcb5cc784d(char *_swig_go_0, char *_
 }
 
 
-intgo _wrap_rd_custom_load_native_f6a2f5fcb5cc784d(char *_swig_go_0, char *_swig_go_1, char *_swig_go_2, char *_swig_go_3, rd_error *_swig_go_4) {
+intgo _wrap_rd_custom_load_native_e1ad0e55405e6d77(char *_swig_go_0, char *_swig_go_1, char *_swig_go_2, char *_swig_go_3, rd_error *_swig_go_4) {
   char *arg1 = 0 ;
   char *arg2 = 0 ;
   char *arg3 = 0 ;
@@ -2379,7 +2379,7 @@ intgo _wrap_rd_custom_load_native_f6a2f5fcb5cc784d(char *_swig_go_0, char *_swig
 }
 
 
-intgo _wrap_rd_custom_call_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_custom_call_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   rd_tensor *arg3 = 0 ;
@@ -2399,7 +2399,7 @@ intgo _wrap_rd_custom_call_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_
 }
 
 
-intgo _wrap_rd_custom_set_checking_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+intgo _wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(long long _swig_go_0) {
   int64_t arg1 ;
   rd_code result;
   intgo _swig_go_result;
@@ -2412,7 +2412,7 @@ intgo _wrap_rd_custom_set_checking_native_f6a2f5fcb5cc784d(long long _swig_go_0)
 }
 
 
-long long _wrap_rd_canceller_create_native_f6a2f5fcb5cc784d(char *_swig_go_0, char *_swig_go_1, rd_error *_swig_go_2) {
+long long _wrap_rd_canceller_create_native_e1ad0e55405e6d77(char *_swig_go_0, char *_swig_go_1, rd_error *_swig_go_2) {
   rd_poll_function arg1 = 0 ;
   void *arg2 = 0 ;
   rd_error *arg3 = 0 ;
@@ -2429,7 +2429,7 @@ long long _wrap_rd_canceller_create_native_f6a2f5fcb5cc784d(char *_swig_go_0, ch
 }
 
 
-intgo _wrap_rd_canceller_cancel_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_error *_swig_go_1) {
+intgo _wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(long long _swig_go_0, rd_error *_swig_go_1) {
   rd_canceller arg1 ;
   rd_error *arg2 = 0 ;
   rd_code result;
@@ -2444,7 +2444,7 @@ intgo _wrap_rd_canceller_cancel_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd
 }
 
 
-intgo _wrap_rd_canceller_reset_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_error *_swig_go_2) {
+intgo _wrap_rd_canceller_reset_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, rd_error *_swig_go_2) {
   rd_canceller arg1 ;
   int64_t arg2 ;
   rd_error *arg3 = 0 ;
@@ -2461,7 +2461,7 @@ intgo _wrap_rd_canceller_reset_native_f6a2f5fcb5cc784d(long long _swig_go_0, lon
 }
 
 
-intgo _wrap_rd_scope_set_canceller_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+intgo _wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_canceller arg2 ;
   rd_code result;
@@ -2476,7 +2476,7 @@ intgo _wrap_rd_scope_set_canceller_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-intgo _wrap_rd_program_run_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_array *_swig_go_3, long long _swig_go_4, rd_error *_swig_go_5) {
+intgo _wrap_rd_program_run_native_e1ad0e55405e6d77(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_array *_swig_go_3, long long _swig_go_4, rd_error *_swig_go_5) {
   rd_program arg1 ;
   rd_array *arg2 = 0 ;
   int64_t arg3 ;
@@ -2499,7 +2499,7 @@ intgo _wrap_rd_program_run_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_arra
 }
 
 
-intgo _wrap_rd_program_run_until_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_array *_swig_go_2, long long _swig_go_3, rd_array *_swig_go_4, long long _swig_go_5, rd_error *_swig_go_6) {
+intgo _wrap_rd_program_run_until_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, rd_array *_swig_go_2, long long _swig_go_3, rd_array *_swig_go_4, long long _swig_go_5, rd_error *_swig_go_6) {
   rd_program arg1 ;
   rd_canceller arg2 ;
   rd_array *arg3 = 0 ;
@@ -2524,7 +2524,7 @@ intgo _wrap_rd_program_run_until_native_f6a2f5fcb5cc784d(long long _swig_go_0, l
 }
 
 
-intgo _wrap_rd_program_size_outputs_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_array *_swig_go_3, long long _swig_go_4, rd_error *_swig_go_5) {
+intgo _wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_array *_swig_go_3, long long _swig_go_4, rd_error *_swig_go_5) {
   rd_program arg1 ;
   rd_array *arg2 = 0 ;
   int64_t arg3 ;
@@ -2547,7 +2547,7 @@ intgo _wrap_rd_program_size_outputs_native_f6a2f5fcb5cc784d(long long _swig_go_0
 }
 
 
-intgo _wrap_rd_program_memory_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_memory *_swig_go_3, rd_error *_swig_go_4) {
+intgo _wrap_rd_program_memory_native_e1ad0e55405e6d77(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_memory *_swig_go_3, rd_error *_swig_go_4) {
   rd_program arg1 ;
   rd_array *arg2 = 0 ;
   int64_t arg3 ;
@@ -2568,7 +2568,7 @@ intgo _wrap_rd_program_memory_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_a
 }
 
 
-intgo _wrap_rd_program_size_outputs_for_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, long long *_swig_go_2, long long _swig_go_3, rd_array *_swig_go_4, long long _swig_go_5, rd_error *_swig_go_6) {
+intgo _wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long *_swig_go_2, long long _swig_go_3, rd_array *_swig_go_4, long long _swig_go_5, rd_error *_swig_go_6) {
   rd_program arg1 ;
   char *arg2 = 0 ;
   int64_t *arg3 = 0 ;
@@ -2594,7 +2594,7 @@ intgo _wrap_rd_program_size_outputs_for_native_f6a2f5fcb5cc784d(long long _swig_
 }
 
 
-intgo _wrap_rd_program_memory_for_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, long long *_swig_go_2, long long _swig_go_3, rd_memory *_swig_go_4, rd_error *_swig_go_5) {
+intgo _wrap_rd_program_memory_for_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long *_swig_go_2, long long _swig_go_3, rd_memory *_swig_go_4, rd_error *_swig_go_5) {
   rd_program arg1 ;
   char *arg2 = 0 ;
   int64_t *arg3 = 0 ;
@@ -2618,7 +2618,7 @@ intgo _wrap_rd_program_memory_for_native_f6a2f5fcb5cc784d(long long _swig_go_0, 
 }
 
 
-intgo _wrap_rd_program_free_intermediates_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_error *_swig_go_1) {
+intgo _wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(long long _swig_go_0, rd_error *_swig_go_1) {
   rd_program arg1 ;
   rd_error *arg2 = 0 ;
   rd_code result;
@@ -2633,7 +2633,7 @@ intgo _wrap_rd_program_free_intermediates_native_f6a2f5fcb5cc784d(long long _swi
 }
 
 
-intgo _wrap_rd_program_replace_weights_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, rd_array *_swig_go_2, long long _swig_go_3, rd_error *_swig_go_4) {
+intgo _wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, rd_array *_swig_go_2, long long _swig_go_3, rd_error *_swig_go_4) {
   rd_program arg1 ;
   int64_t *arg2 = 0 ;
   rd_array *arg3 = 0 ;
@@ -2654,7 +2654,7 @@ intgo _wrap_rd_program_replace_weights_native_f6a2f5fcb5cc784d(long long _swig_g
 }
 
 
-intgo _wrap_rd_program_manual_seed_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_error *_swig_go_2) {
+intgo _wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, rd_error *_swig_go_2) {
   rd_program arg1 ;
   uint64_t arg2 ;
   rd_error *arg3 = 0 ;
@@ -2671,7 +2671,7 @@ intgo _wrap_rd_program_manual_seed_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-intgo _wrap_rd_program_concurrency_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
+intgo _wrap_rd_program_concurrency_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
   rd_program arg1 ;
   int64_t *arg2 = 0 ;
   rd_error *arg3 = 0 ;
@@ -2688,7 +2688,7 @@ intgo _wrap_rd_program_concurrency_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-intgo _wrap_rd_program_call_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_program_call_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_program arg2 ;
   rd_tensor *arg3 = 0 ;
@@ -2707,7 +2707,7 @@ intgo _wrap_rd_program_call_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-intgo _wrap_rd_program_call_words_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, rd_value *_swig_go_2, long long _swig_go_3) {
+intgo _wrap_rd_program_call_words_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, rd_value *_swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_program arg2 ;
   rd_value *arg3 = 0 ;
@@ -2726,7 +2726,7 @@ intgo _wrap_rd_program_call_words_native_f6a2f5fcb5cc784d(long long _swig_go_0, 
 }
 
 
-intgo _wrap_RD_PROGRAM_INPUTS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_PROGRAM_INPUTS_native_e1ad0e55405e6d77() {
   enum rd_program_part result;
   intgo _swig_go_result;
   
@@ -2738,7 +2738,7 @@ intgo _wrap_RD_PROGRAM_INPUTS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_PROGRAM_OUTPUTS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_PROGRAM_OUTPUTS_native_e1ad0e55405e6d77() {
   enum rd_program_part result;
   intgo _swig_go_result;
   
@@ -2750,7 +2750,7 @@ intgo _wrap_RD_PROGRAM_OUTPUTS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_PROGRAM_KERNELS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_PROGRAM_KERNELS_native_e1ad0e55405e6d77() {
   enum rd_program_part result;
   intgo _swig_go_result;
   
@@ -2762,7 +2762,7 @@ intgo _wrap_RD_PROGRAM_KERNELS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_PROGRAM_WEIGHTS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_PROGRAM_WEIGHTS_native_e1ad0e55405e6d77() {
   enum rd_program_part result;
   intgo _swig_go_result;
   
@@ -2774,7 +2774,7 @@ intgo _wrap_RD_PROGRAM_WEIGHTS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_PROGRAM_NODES_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_PROGRAM_NODES_native_e1ad0e55405e6d77() {
   enum rd_program_part result;
   intgo _swig_go_result;
   
@@ -2786,7 +2786,7 @@ intgo _wrap_RD_PROGRAM_NODES_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_PROGRAM_BATCHES_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_PROGRAM_BATCHES_native_e1ad0e55405e6d77() {
   enum rd_program_part result;
   intgo _swig_go_result;
   
@@ -2798,7 +2798,7 @@ intgo _wrap_RD_PROGRAM_BATCHES_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_program_count_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3) {
+intgo _wrap_rd_program_count_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long *_swig_go_3) {
   rd_scope arg1 ;
   rd_program arg2 ;
   int64_t arg3 ;
@@ -2817,7 +2817,7 @@ intgo _wrap_rd_program_count_native_f6a2f5fcb5cc784d(long long _swig_go_0, long 
 }
 
 
-char *_wrap_rd_program_name_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3) {
+char *_wrap_rd_program_name_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3) {
   rd_scope arg1 ;
   rd_program arg2 ;
   int64_t arg3 ;
@@ -2836,7 +2836,7 @@ char *_wrap_rd_program_name_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-intgo _wrap_rd_program_spec_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, rd_spec *_swig_go_4) {
+intgo _wrap_rd_program_spec_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, rd_spec *_swig_go_4) {
   rd_scope arg1 ;
   rd_program arg2 ;
   int64_t arg3 ;
@@ -2857,7 +2857,7 @@ intgo _wrap_rd_program_spec_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-intgo _wrap_rd_program_find_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long *_swig_go_3, rd_error *_swig_go_4) {
+intgo _wrap_rd_program_find_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long *_swig_go_3, rd_error *_swig_go_4) {
   rd_program arg1 ;
   int64_t arg2 ;
   char *arg3 = 0 ;
@@ -2879,7 +2879,7 @@ intgo _wrap_rd_program_find_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-intgo _wrap_RD_INPUT_TENSOR_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INPUT_TENSOR_native_e1ad0e55405e6d77() {
   enum rd_input_kind result;
   intgo _swig_go_result;
   
@@ -2891,7 +2891,7 @@ intgo _wrap_RD_INPUT_TENSOR_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INPUT_WRITABLE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INPUT_WRITABLE_native_e1ad0e55405e6d77() {
   enum rd_input_kind result;
   intgo _swig_go_result;
   
@@ -2903,7 +2903,7 @@ intgo _wrap_RD_INPUT_WRITABLE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INPUT_SCALAR_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INPUT_SCALAR_native_e1ad0e55405e6d77() {
   enum rd_input_kind result;
   intgo _swig_go_result;
   
@@ -2915,7 +2915,7 @@ intgo _wrap_RD_INPUT_SCALAR_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_INPUT_DIM_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_INPUT_DIM_native_e1ad0e55405e6d77() {
   enum rd_input_kind result;
   intgo _swig_go_result;
   
@@ -2927,7 +2927,7 @@ intgo _wrap_RD_INPUT_DIM_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_INPUT_KIND_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_INPUT_KIND_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -2939,7 +2939,7 @@ intgo _wrap_RD_ATTRIBUTE_INPUT_KIND_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_INPUT_DIM_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_INPUT_DIM_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -2951,7 +2951,7 @@ intgo _wrap_RD_ATTRIBUTE_INPUT_DIM_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -2963,7 +2963,7 @@ intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_KIND_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -2975,7 +2975,7 @@ intgo _wrap_RD_ATTRIBUTE_INPUT_DEFAULT_BITS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -2987,7 +2987,7 @@ intgo _wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_NODE_KIND_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_NODE_KIND_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -2999,7 +2999,7 @@ intgo _wrap_RD_ATTRIBUTE_NODE_KIND_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_NODE_VALUE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_NODE_VALUE_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -3011,7 +3011,7 @@ intgo _wrap_RD_ATTRIBUTE_NODE_VALUE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_ATTRIBUTE_BATCH_STEPS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_ATTRIBUTE_BATCH_STEPS_native_e1ad0e55405e6d77() {
   enum rd_attribute result;
   intgo _swig_go_result;
   
@@ -3023,7 +3023,7 @@ intgo _wrap_RD_ATTRIBUTE_BATCH_STEPS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_program_attribute_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
+intgo _wrap_rd_program_attribute_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
   rd_scope arg1 ;
   rd_program arg2 ;
   int64_t arg3 ;
@@ -3044,7 +3044,7 @@ intgo _wrap_rd_program_attribute_native_f6a2f5fcb5cc784d(long long _swig_go_0, l
 }
 
 
-char *_wrap_rd_program_target_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_program_target_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_program arg2 ;
   char *result = 0 ;
@@ -3059,7 +3059,7 @@ char *_wrap_rd_program_target_native_f6a2f5fcb5cc784d(long long _swig_go_0, long
 }
 
 
-char *_wrap_rd_program_text_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_program_text_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_program arg2 ;
   char *result = 0 ;
@@ -3074,7 +3074,7 @@ char *_wrap_rd_program_text_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-intgo _wrap_rd_program_weights_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+intgo _wrap_rd_program_weights_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_program arg2 ;
   rd_code result;
@@ -3089,7 +3089,7 @@ intgo _wrap_rd_program_weights_native_f6a2f5fcb5cc784d(long long _swig_go_0, lon
 }
 
 
-long long _wrap_rd_program_parse_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1, char *_swig_go_2, long long *_swig_go_3, long long _swig_go_4, rd_compile_options *_swig_go_5) {
+long long _wrap_rd_program_parse_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, char *_swig_go_2, long long *_swig_go_3, long long _swig_go_4, rd_compile_options *_swig_go_5) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   char *arg3 = 0 ;
@@ -3114,7 +3114,7 @@ long long _wrap_rd_program_parse_native_f6a2f5fcb5cc784d(long long _swig_go_0, c
 }
 
 
-char *_wrap_rd_program_code_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2) {
+char *_wrap_rd_program_code_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2) {
   rd_scope arg1 ;
   rd_program arg2 ;
   char *arg3 = 0 ;
@@ -3132,7 +3132,7 @@ char *_wrap_rd_program_code_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-long long _wrap_rd_program_profile_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, long long _swig_go_3, rd_error *_swig_go_4) {
+long long _wrap_rd_program_profile_native_e1ad0e55405e6d77(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, long long _swig_go_3, rd_error *_swig_go_4) {
   rd_program arg1 ;
   rd_array *arg2 = 0 ;
   int64_t arg3 ;
@@ -3153,7 +3153,7 @@ long long _wrap_rd_program_profile_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-intgo _wrap_RD_FIGURE_STEPS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_STEPS_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3165,7 +3165,7 @@ intgo _wrap_RD_FIGURE_STEPS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_RUNS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_RUNS_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3177,7 +3177,7 @@ intgo _wrap_RD_FIGURE_RUNS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_CALL_NANOSECONDS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_CALL_NANOSECONDS_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3189,7 +3189,7 @@ intgo _wrap_RD_FIGURE_CALL_NANOSECONDS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_STEP_NANOSECONDS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_STEP_NANOSECONDS_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3201,7 +3201,7 @@ intgo _wrap_RD_FIGURE_STEP_NANOSECONDS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_STEP_DEVICE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_STEP_DEVICE_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3213,7 +3213,7 @@ intgo _wrap_RD_FIGURE_STEP_DEVICE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_STEP_OPS_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_STEP_OPS_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3225,7 +3225,7 @@ intgo _wrap_RD_FIGURE_STEP_OPS_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_STEP_BYTES_MOVED_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_STEP_BYTES_MOVED_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3237,7 +3237,7 @@ intgo _wrap_RD_FIGURE_STEP_BYTES_MOVED_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_RD_FIGURE_STEP_BYTES_LIVE_native_f6a2f5fcb5cc784d() {
+intgo _wrap_RD_FIGURE_STEP_BYTES_LIVE_native_e1ad0e55405e6d77() {
   enum rd_figure result;
   intgo _swig_go_result;
   
@@ -3249,7 +3249,7 @@ intgo _wrap_RD_FIGURE_STEP_BYTES_LIVE_native_f6a2f5fcb5cc784d() {
 }
 
 
-intgo _wrap_rd_profile_figure_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
+intgo _wrap_rd_profile_figure_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3, long long *_swig_go_4) {
   rd_scope arg1 ;
   rd_profile arg2 ;
   int64_t arg3 ;
@@ -3270,7 +3270,7 @@ intgo _wrap_rd_profile_figure_native_f6a2f5fcb5cc784d(long long _swig_go_0, long
 }
 
 
-char *_wrap_rd_profile_label_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2) {
+char *_wrap_rd_profile_label_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2) {
   rd_scope arg1 ;
   rd_profile arg2 ;
   int64_t arg3 ;
@@ -3287,7 +3287,7 @@ char *_wrap_rd_profile_label_native_f6a2f5fcb5cc784d(long long _swig_go_0, long 
 }
 
 
-char *_wrap_rd_profile_table_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_profile_table_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_profile arg2 ;
   char *result = 0 ;
@@ -3302,7 +3302,7 @@ char *_wrap_rd_profile_table_native_f6a2f5fcb5cc784d(long long _swig_go_0, long 
 }
 
 
-char *_wrap_rd_profile_trace_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_profile_trace_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_profile arg2 ;
   char *result = 0 ;
@@ -3317,7 +3317,7 @@ char *_wrap_rd_profile_trace_native_f6a2f5fcb5cc784d(long long _swig_go_0, long 
 }
 
 
-char *_wrap_rd_program_draw_graph_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1) {
+char *_wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1) {
   rd_scope arg1 ;
   rd_program arg2 ;
   char *result = 0 ;
@@ -3332,7 +3332,7 @@ char *_wrap_rd_program_draw_graph_native_f6a2f5fcb5cc784d(long long _swig_go_0, 
 }
 
 
-char *_wrap_rd_program_draw_memory_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long *_swig_go_3, long long _swig_go_4) {
+char *_wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, long long *_swig_go_3, long long _swig_go_4) {
   rd_scope arg1 ;
   rd_program arg2 ;
   char *arg3 = 0 ;
@@ -3354,7 +3354,7 @@ char *_wrap_rd_program_draw_memory_native_f6a2f5fcb5cc784d(long long _swig_go_0,
 }
 
 
-intgo _wrap_rd_program_save_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, char *_swig_go_3) {
+intgo _wrap_rd_program_save_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, char *_swig_go_2, char *_swig_go_3) {
   rd_scope arg1 ;
   rd_program arg2 ;
   char *arg3 = 0 ;
@@ -3375,7 +3375,7 @@ intgo _wrap_rd_program_save_native_f6a2f5fcb5cc784d(long long _swig_go_0, long l
 }
 
 
-long long _wrap_rd_program_load_native_f6a2f5fcb5cc784d(char *_swig_go_0, rd_load_options *_swig_go_1, rd_error *_swig_go_2) {
+long long _wrap_rd_program_load_native_e1ad0e55405e6d77(char *_swig_go_0, rd_load_options *_swig_go_1, rd_error *_swig_go_2) {
   char *arg1 = 0 ;
   rd_load_options *arg2 = 0 ;
   rd_error *arg3 = 0 ;
@@ -3393,7 +3393,7 @@ long long _wrap_rd_program_load_native_f6a2f5fcb5cc784d(char *_swig_go_0, rd_loa
 }
 
 
-char *_wrap_rd_program_to_bytes_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2) {
+char *_wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long *_swig_go_2) {
   rd_scope arg1 ;
   rd_program arg2 ;
   int64_t *arg3 = 0 ;
@@ -3410,7 +3410,7 @@ char *_wrap_rd_program_to_bytes_native_f6a2f5fcb5cc784d(long long _swig_go_0, lo
 }
 
 
-long long _wrap_rd_program_from_bytes_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long _swig_go_1, rd_load_options *_swig_go_2, rd_error *_swig_go_3) {
+long long _wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(char *_swig_go_0, long long _swig_go_1, rd_load_options *_swig_go_2, rd_error *_swig_go_3) {
   void *arg1 = 0 ;
   int64_t arg2 ;
   rd_load_options *arg3 = 0 ;
@@ -3429,7 +3429,7 @@ long long _wrap_rd_program_from_bytes_native_f6a2f5fcb5cc784d(char *_swig_go_0, 
 }
 
 
-long long _wrap_rd_program_load_onnx_native_f6a2f5fcb5cc784d(char *_swig_go_0, rd_load_options *_swig_go_1, char *_swig_go_2, long long *_swig_go_3, long long _swig_go_4, rd_error *_swig_go_5) {
+long long _wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(char *_swig_go_0, rd_load_options *_swig_go_1, char *_swig_go_2, long long *_swig_go_3, long long _swig_go_4, rd_error *_swig_go_5) {
   char *arg1 = 0 ;
   rd_load_options *arg2 = 0 ;
   char *arg3 = 0 ;
@@ -3454,7 +3454,7 @@ long long _wrap_rd_program_load_onnx_native_f6a2f5fcb5cc784d(char *_swig_go_0, r
 }
 
 
-long long _wrap_rd_program_load_onnx_bytes_native_f6a2f5fcb5cc784d(char *_swig_go_0, long long _swig_go_1, rd_load_options *_swig_go_2, char *_swig_go_3, long long *_swig_go_4, long long _swig_go_5, rd_error *_swig_go_6) {
+long long _wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(char *_swig_go_0, long long _swig_go_1, rd_load_options *_swig_go_2, char *_swig_go_3, long long *_swig_go_4, long long _swig_go_5, rd_error *_swig_go_6) {
   void *arg1 = 0 ;
   int64_t arg2 ;
   rd_load_options *arg3 = 0 ;
@@ -3480,7 +3480,7 @@ long long _wrap_rd_program_load_onnx_bytes_native_f6a2f5fcb5cc784d(char *_swig_g
 }
 
 
-char *_wrap_rd_onnx_unsupported_native_f6a2f5fcb5cc784d(long long _swig_go_0, char *_swig_go_1) {
+char *_wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1) {
   rd_scope arg1 ;
   char *arg2 = 0 ;
   char *result = 0 ;
@@ -3496,7 +3496,7 @@ char *_wrap_rd_onnx_unsupported_native_f6a2f5fcb5cc784d(long long _swig_go_0, ch
 }
 
 
-char *_wrap_rd_onnx_operators_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
+char *_wrap_rd_onnx_operators_native_e1ad0e55405e6d77(long long _swig_go_0) {
   rd_scope arg1 ;
   char *result = 0 ;
   char *_swig_go_result;
@@ -3509,7 +3509,7 @@ char *_wrap_rd_onnx_operators_native_f6a2f5fcb5cc784d(long long _swig_go_0) {
 }
 
 
-long long _wrap_rd_program_specialize_native_f6a2f5fcb5cc784d(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_error *_swig_go_3) {
+long long _wrap_rd_program_specialize_native_e1ad0e55405e6d77(long long _swig_go_0, rd_array *_swig_go_1, long long _swig_go_2, rd_error *_swig_go_3) {
   rd_program arg1 ;
   rd_array *arg2 = 0 ;
   int64_t arg3 ;
@@ -3528,7 +3528,7 @@ long long _wrap_rd_program_specialize_native_f6a2f5fcb5cc784d(long long _swig_go
 }
 
 
-intgo _wrap_rd_program_specializes_native_f6a2f5fcb5cc784d(long long _swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
+intgo _wrap_rd_program_specializes_native_e1ad0e55405e6d77(long long _swig_go_0, long long *_swig_go_1, rd_error *_swig_go_2) {
   rd_program arg1 ;
   int64_t *arg2 = 0 ;
   rd_error *arg3 = 0 ;
