@@ -92,7 +92,9 @@ absl::StatusOr<Items> Importer::RunGraph(const GraphDef& graph, Frame frame,
            std::ssize(graph.outputs) / kNamesPerNode;
   for (size_t i = 0; i < arguments.size(); ++i) frame.items[graph.inputs[i]] = arguments[i];
   for (const TensorDef& tensor : graph.initializers) {
-    RD_ASSIGN_OR_RETURN(frame.items[tensor.name], ItemFor(tensor, /*is_initializer=*/true));
+    Item& item = frame.items[tensor.name];
+    RD_ASSIGN_OR_RETURN(item, ItemFor(tensor, /*is_initializer=*/true));
+    item.packed_bits = tensor.packed_bits;
   }
   const auto look_up = [&](const std::vector<std::string>& names) -> absl::StatusOr<Items> {
     Items items;

@@ -42,6 +42,8 @@ struct Item {
   // A tensor rather than a value, so that a region knows it for one from outside.
   Tensor tensor;
   std::shared_ptr<const std::vector<Tensor>> elements;
+  // As ElementType's.
+  int packed_bits = 0;
 };
 
 struct Items : std::vector<Item> {

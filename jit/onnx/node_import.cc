@@ -48,7 +48,32 @@ absl::StatusOr<Items> NodeImport::Run(const Row& row) {
   absl::StatusOr<Items> outputs =
       row.function != nullptr ? RunNumeric(row) : row.structure_function(*this);
   RD_RETURN_IF_ERROR(attribute_error_);
+  if (outputs.ok()) RD_RETURN_IF_ERROR(RefuseWhatWasIgnored(row));
   return outputs;
+}
+
+absl::Status NodeImport::RefuseWhatWasIgnored(const Row& row) const {
+  for (int index = 0; index < input_count(); ++index) {
+    const int bits = item(index).packed_bits;
+    if (bits == 0 || unpacked_inputs_.contains(index)) continue;
+    return UnsupportedError("integers of ", bits, " bits are supported only in quantisation");
+  }
+  // Those of structure/ read only the attributes that the way they take needs.
+  if (row.function == nullptr) return absl::OkStatus();
+  for (const Attribute& attribute : node_.attributes) {
+    // By ONNX's convention, a tool's own notes start so.
+    if (attribute.name.starts_with('_') || read_attributes_.contains(attribute.name) ||
+        frame_.Resolve(attribute).attribute == nullptr) {
+      continue;
+    }
+    return ValueError("it has no attribute '", attribute.name, "' in opset ", opset_);
+  }
+  return absl::OkStatus();
+}
+
+int NodeImport::PackedBits(int index) {
+  unpacked_inputs_.insert(index);
+  return item(index).packed_bits;
 }
 
 absl::StatusOr<Items> NodeImport::RunNumeric(const Row& row) {
@@ -151,6 +176,7 @@ Frame::Closure NodeImport::Find(absl::string_view name) const {
 
 template <typename T>
 const T* NodeImport::Get(absl::string_view name, const char* kind) {
+  read_attributes_.emplace(name);
   const Attribute* const attribute = Find(name).attribute;
   if (attribute == nullptr) return nullptr;
   const T* const value = std::get_if<T>(&attribute->value);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "jit/onnx/importer.h"
 #include "jit/onnx/operator.h"
 #include "jit/onnx/table.h"
@@ -39,6 +40,7 @@ class NodeImport final : public NodeContext {
   int opset() const override { return opset_; }
   int input_count() const override { return static_cast<int>(items_.size()); }
   const Value& input(int index) const override;
+  int PackedBits(int index) override;
   int output_count() const override { return static_cast<int>(node_.outputs.size()); }
   bool wants_output(int index) const override;
 
@@ -64,6 +66,7 @@ class NodeImport final : public NodeContext {
 
  private:
   absl::StatusOr<Items> RunNumeric(const Row& row);
+  absl::Status RefuseWhatWasIgnored(const Row& row) const;
   absl::StatusOr<std::vector<Element>> Demand(int index);
   Frame::Closure Find(absl::string_view name) const;
   template <typename T>
@@ -79,6 +82,9 @@ class NodeImport final : public NodeContext {
   std::vector<Value> values_;
   ops::Context context_;
   absl::Status attribute_error_;
+  // What the operator has asked for.
+  absl::flat_hash_set<std::string> read_attributes_;
+  absl::flat_hash_set<int> unpacked_inputs_;
 };
 
 }  // namespace rondel::onnx

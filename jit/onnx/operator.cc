@@ -8,6 +8,43 @@
 namespace rondel::onnx {
 namespace {
 
+struct DataType {
+  const char* name;
+  std::optional<DType> dtype = std::nullopt;
+  int packed_bits = 0;
+};
+
+// In the order of their numbers.
+constexpr auto kDataTypes = std::to_array<DataType>({
+    {"undefined"},
+    {"float", DType::kFloat32},
+    {"uint8", DType::kUInt8},
+    {"int8", DType::kInt8},
+    {"uint16", DType::kUInt16},
+    {"int16", DType::kInt16},
+    {"int32", DType::kInt32},
+    {"int64", DType::kInt64},
+    {"string"},
+    {"bool", DType::kBool},
+    {"float16", DType::kFloat16},
+    {"double", DType::kFloat64},
+    {"uint32", DType::kUInt32},
+    {"uint64", DType::kUInt64},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", DType::kBFloat16},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4", DType::kUInt8, 4},
+    {"int4", DType::kInt8, 4},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2", DType::kUInt8, 2},
+    {"int2", DType::kInt8, 2},
+});
+
 template <typename T>
 Argument ListOf(const std::vector<T>& items) {
   Argument::List list;
@@ -80,46 +117,20 @@ absl::StatusOr<Value> NodeContext::Apply(absl::string_view op,
   return values.front();
 }
 
-absl::StatusOr<DType> DTypeFromOnnx(int64_t data_type) {
-  struct Row {
-    const char* name;
-    std::optional<DType> dtype = std::nullopt;
-  };
-  static constexpr auto kRows = std::to_array<Row>({
-      {"undefined"},
-      {"float", DType::kFloat32},
-      {"uint8", DType::kUInt8},
-      {"int8", DType::kInt8},
-      {"uint16", DType::kUInt16},
-      {"int16", DType::kInt16},
-      {"int32", DType::kInt32},
-      {"int64", DType::kInt64},
-      {"string"},
-      {"bool", DType::kBool},
-      {"float16", DType::kFloat16},
-      {"double", DType::kFloat64},
-      {"uint32", DType::kUInt32},
-      {"uint64", DType::kUInt64},
-      {"complex64"},
-      {"complex128"},
-      {"bfloat16", DType::kBFloat16},
-      {"float8e4m3fn"},
-      {"float8e4m3fnuz"},
-      {"float8e5m2"},
-      {"float8e5m2fnuz"},
-      {"uint4"},
-      {"int4"},
-      {"float4e2m1"},
-      {"float8e8m0"},
-      {"uint2"},
-      {"int2"},
-  });
-  if (data_type <= 0 || data_type >= std::ssize(kRows)) {
+absl::StatusOr<ElementType> ElementTypeFromOnnx(int64_t data_type) {
+  if (data_type <= 0 || data_type >= std::ssize(kDataTypes)) {
     return ValueError(data_type, " is no data type of ONNX");
   }
-  const Row& row = kRows[data_type];
-  if (row.dtype) return *row.dtype;
+  const DataType& row = kDataTypes[data_type];
+  if (row.dtype) return ElementType{*row.dtype, row.packed_bits};
   return UnsupportedError("the data type ", row.name, " is not supported");
+}
+
+absl::StatusOr<DType> DTypeFromOnnx(int64_t data_type) {
+  RD_ASSIGN_OR_RETURN(const ElementType type, ElementTypeFromOnnx(data_type));
+  if (type.packed_bits == 0) return type.dtype;
+  return UnsupportedError("the data type ", kDataTypes[data_type].name,
+                          " is not supported, except in initializers that are dequantised");
 }
 
 }  // namespace rondel::onnx

@@ -78,6 +78,10 @@ class NodeContext {
   // For a variadic operator. An error if one is left out.
   absl::StatusOr<std::vector<Value>> AllInputs() const;
 
+  // ElementType::packed_bits, for an initializer. A packed input that the operator does not ask
+  // this of fails the node.
+  virtual int PackedBits(int index) = 0;
+
   virtual int output_count() const = 0;
   virtual bool wants_output(int index) const = 0;
 
@@ -99,6 +103,7 @@ class NodeContext {
   virtual std::optional<std::vector<double>> Peek(const Value& value) = 0;
 
   // Attributes. One of another type counts as absent, and fails the node once its operator returns.
+  // So does one that a numeric operator never asks for.
   virtual bool has_attribute(absl::string_view name) const = 0;
   virtual std::optional<int64_t> Int(absl::string_view name) = 0;
   virtual std::optional<double> Float(absl::string_view name) = 0;
@@ -126,7 +131,17 @@ class NodeContext {
   virtual ops::Context& context() = 0;
 };
 
-// The dtype for one of TensorProto's data types, or an UnsupportedError that names it.
+struct ElementType {
+  friend bool operator==(const ElementType&, const ElementType&) = default;
+
+  DType dtype;
+  // 4 or 2 for integers that a file packs into bytes, and that take a byte each here. Else 0.
+  int packed_bits = 0;
+};
+
+// For one of TensorProto's data types, or an UnsupportedError that names it.
+absl::StatusOr<ElementType> ElementTypeFromOnnx(int64_t data_type);
+// The same, but it refuses those that are packed.
 absl::StatusOr<DType> DTypeFromOnnx(int64_t data_type);
 
 // A row of the table: how an operator is imported, for a range of opsets.

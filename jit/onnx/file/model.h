@@ -23,6 +23,8 @@ struct TensorDef {
   // A kConstant, or a kBuffer that `weight` starts out with.
   Value value;
   Tensor weight;
+  // As ElementType's.
+  int packed_bits = 0;
 };
 
 struct GraphDef;

@@ -64,6 +64,20 @@ absl::StatusOr<BufferRef> ReadInline(const onnx_TensorProto* proto, const Tensor
   }
 }
 
+// Gives each integer a byte of its own. The first of a byte is in its lowest bits.
+absl::StatusOr<BufferRef> Unpacked(const Buffer& packed, const ElementType& element,
+                                   int64_t count) {
+  RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::Allocate(count));
+  const int bits = element.packed_bits;
+  const int sign = IsSigned(element.dtype) ? 1 << (bits - 1) : 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const int byte = std::to_integer<int>(packed.data()[i * bits / 8]);
+    const int field = (byte >> (i * bits % 8)) & ((1 << bits) - 1);
+    buffer->data()[i] = static_cast<std::byte>((field ^ sign) - sign);
+  }
+  return buffer;
+}
+
 // An index is either a position, or a row with a coordinate for each axis.
 absl::StatusOr<int64_t> SparsePosition(const Value& indices, int64_t row, const Shape& shape) {
   const Shape extents = indices.rank() == 1 ? Shape{ElementCount(shape)} : shape;
@@ -88,6 +102,16 @@ TensorReader::TensorReader(const ReadOptions& options) : options_(options) {
 absl::StatusOr<TensorDef> TensorReader::Read(const onnx_TensorProto* proto, std::string name,
                                              Role role) {
   if (!options_.reads_tensors) return TensorDef{std::move(name)};
+  if (role == Role::kInitializer) {
+    const absl::StatusOr<ElementType> element =
+        ElementTypeFromOnnx(onnx_TensorProto_data_type(proto));
+    if (element.ok() && element->packed_bits != 0) {
+      RD_ASSIGN_OR_RETURN(TensorDef tensor,
+                          Define(DecodePacked(proto, *element), std::move(name), role));
+      tensor.packed_bits = element->packed_bits;
+      return tensor;
+    }
+  }
   return Define(Decode(proto), std::move(name), role);
 }
 
@@ -148,17 +172,31 @@ absl::StatusOr<BufferRef> TensorReader::ReadExternal(const onnx_TensorProto* pro
                                            "': ", buffer.status().message());
 }
 
+absl::StatusOr<BufferRef> TensorReader::ReadData(const onnx_TensorProto* proto,
+                                                 const TensorType& type) {
+  if (onnx_TensorProto_has_segment(proto)) return UnsupportedError("it is split into segments");
+  const bool is_external = onnx_TensorProto_data_location(proto) == onnx_TensorProto_EXTERNAL;
+  return is_external ? ReadExternal(proto, type.ByteSize().constant()) : ReadInline(proto, type);
+}
+
+absl::StatusOr<Value> TensorReader::DecodePacked(const onnx_TensorProto* proto,
+                                                 const ElementType& element) {
+  RD_ASSIGN_OR_RETURN(Shape shape, ShapeFrom(Each(onnx_TensorProto_dims, proto)));
+  const int64_t count = ElementCount(shape).constant();
+  RD_RETURN_IF_ERROR(Reserve(count));
+  RD_ASSIGN_OR_RETURN(const BufferRef packed,
+                      ReadData(proto, {DType::kUInt8, {CeilDiv(count * element.packed_bits, 8)}}));
+  RD_ASSIGN_OR_RETURN(BufferRef buffer, Unpacked(*packed, element, count));
+  return Value(TensorType{element.dtype, std::move(shape)}, std::move(buffer));
+}
+
 absl::StatusOr<Value> TensorReader::Decode(const onnx_TensorProto* proto) {
   if (proto == nullptr) return ValueError("it is missing");
-  if (onnx_TensorProto_has_segment(proto)) return UnsupportedError("it is split into segments");
   TensorType type;
   RD_ASSIGN_OR_RETURN(type.dtype, DTypeFromOnnx(onnx_TensorProto_data_type(proto)));
   RD_ASSIGN_OR_RETURN(type.shape, ShapeFrom(Each(onnx_TensorProto_dims, proto)));
-  const int64_t bytes = type.ByteSize().constant();
-  RD_RETURN_IF_ERROR(Reserve(bytes));
-  const bool is_external = onnx_TensorProto_data_location(proto) == onnx_TensorProto_EXTERNAL;
-  RD_ASSIGN_OR_RETURN(BufferRef buffer,
-                      is_external ? ReadExternal(proto, bytes) : ReadInline(proto, type));
+  RD_RETURN_IF_ERROR(Reserve(type.ByteSize().constant()));
+  RD_ASSIGN_OR_RETURN(BufferRef buffer, ReadData(proto, type));
   if (type.dtype == DType::kBool) {
     RD_ASSIGN_OR_RETURN(buffer, CopyOfElements(buffer->data(), type));
   }

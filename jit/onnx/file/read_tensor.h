@@ -9,6 +9,7 @@
 #include "jit/onnx/file/external_data.h"
 #include "jit/onnx/file/model.h"
 #include "jit/onnx/file/read_model.h"
+#include "jit/onnx/operator.h"
 
 struct onnx_SparseTensorProto;
 struct onnx_TensorProto;
@@ -32,6 +33,8 @@ class TensorReader {
   absl::StatusOr<TensorDef> Define(absl::StatusOr<Value> value, std::string name, Role role);
   absl::StatusOr<Value> Decode(const onnx_TensorProto* proto);
   absl::StatusOr<Value> Decode(const onnx_SparseTensorProto* proto);
+  absl::StatusOr<Value> DecodePacked(const onnx_TensorProto* proto, const ElementType& element);
+  absl::StatusOr<BufferRef> ReadData(const onnx_TensorProto* proto, const TensorType& type);
   absl::StatusOr<BufferRef> ReadExternal(const onnx_TensorProto* proto, int64_t bytes);
   absl::Status Reserve(int64_t bytes);
 

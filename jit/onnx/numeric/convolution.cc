@@ -95,17 +95,16 @@ absl::StatusOr<Shape> PlanTransposed(NodeContext& n, const Shape& extents, Slide
   return sizes;
 }
 
-// Puts `dilation - 1` zeros between the elements of an axis.
-Value Dilated(const Value& w, int axis, const Slide& slide) {
-  Shape shape = w.shape();
-  shape[axis] = slide.size * slide.dilation;
-  const Value spaced = WithLength(build::Unsqueeze(w, axis + 1), axis + 1, slide.dilation);
-  return build::SliceAxis(Reshape(spaced, shape), axis, 0, slide.Span());
+// Puts `step - 1` zeros after each element of an axis.
+Value Spaced(const Value& x, int axis, int64_t step) {
+  Shape shape = x.shape();
+  shape[axis] = shape[axis] * step;
+  return Reshape(WithLength(build::Unsqueeze(x, axis + 1), axis + 1, step), shape);
 }
 
 // The outputs whose places are equal modulo the stride, a phase, meet the same taps of the kernel.
 // So each phase is a plain convolution, and no work is spent on zeros between the input's elements.
-Value ConvolveTransposed(const Value& x, Value w, const Slides& slides, const Shape& sizes,
+Value ConvolveTransposed(Value x, Value w, const Slides& slides, const Shape& sizes,
                          int64_t groups) {
   const int count = static_cast<int>(slides.size());
   const Dim channels = FloorDiv(w.dim(0), groups);
@@ -116,10 +115,10 @@ Value ConvolveTransposed(const Value& x, Value w, const Slides& slides, const Sh
   Shape starts = {0, 0};
   for (int i = 0; i < count; ++i) {
     const Slide& slide = slides[i];
-    const int64_t stride = slide.stride;
-    if (stride > 1 && slide.dilation > 1) w = Dilated(w, 2 + i, slide);
-    Slide& phase = plain.emplace_back(Slide{CeilDiv(w.dim(2 + i), stride)});
-    phase.dilation = stride > 1 ? 1 : slide.dilation;
+    // A dilated kernel has no such phases.
+    if (slide.dilation > 1) x = Spaced(x, 2 + i, slide.stride);
+    const int64_t stride = slide.dilation > 1 ? 1 : slide.stride;
+    Slide& phase = plain.emplace_back(Slide{CeilDiv(slide.size, stride), 1, slide.dilation});
     w = WithLength(w, 2 + i, phase.size * stride);
     split.insert(split.end(), {phase.size, stride});
     phases.emplace_back(stride);

@@ -22,6 +22,21 @@ Value Quantized(const Value& scaled, const Value& zero, DType dtype) {
   return Cast(zero ? whole + Cast(zero, whole.dtype()) : whole, dtype);
 }
 
+// The type of QuantizeLinear's result.
+absl::StatusOr<ElementType> QuantizedType(NodeContext& n) {
+  ElementType type = {DType::kUInt8};
+  if (n.has_input(2)) type = {n.input(2).dtype(), n.PackedBits(2)};
+  if (const int64_t stated = n.Int("output_dtype", 0); stated != 0) {
+    RD_ASSIGN_OR_RETURN(const ElementType wanted, ElementTypeFromOnnx(stated));
+    if (n.has_input(2) && wanted != type) {
+      return TypeError("output_dtype must be the type of the zero point");
+    }
+    type = wanted;
+  }
+  if (!IsInteger(type.dtype)) return TypeError("it cannot quantise to ", NameOf(type.dtype));
+  return type;
+}
+
 // A scale or a zero point, for the whole of x or for each index of one axis, in a shape that
 // broadcasts to x's. It is null if the input is absent.
 absl::StatusOr<Value> PerAxis(NodeContext& n, const char* name, int index, const Value& x,
@@ -53,22 +68,25 @@ Outputs QuantizeLinear(NodeContext& n) {
   RD_RETURN_IF_ERROR(ExpectNumber("y_scale", n.input(1)));
   RD_ASSIGN_OR_RETURN(const Value scale, PerBlock(n, "y_scale", 1));
   RD_ASSIGN_OR_RETURN(const Value zero, PerBlock(n, "y_zero_point", 2));
-  RD_ASSIGN_OR_RETURN(const DType dtype,
-                      TypeAttribute(n, "output_dtype", zero ? zero.dtype() : DType::kUInt8));
-  if (!IsInteger(dtype) || (zero && zero.dtype() != dtype)) {
-    return TypeError("the result must hold integers, of the zero point's dtype");
-  }
+  RD_ASSIGN_OR_RETURN(const ElementType type, QuantizedType(n));
   RD_ASSIGN_OR_RETURN(DType precision, TypeAttribute(n, "precision", scale.dtype()));
   if (!IsFloat(precision)) precision = DType::kFloat64;
   // It concerns only 8-bit floats.
   n.Flag("saturate");
-  return Quantized(build::Widen(Cast(n.input(0), precision) / Cast(scale, precision)), zero, dtype);
+  const Value scaled = build::Widen(Cast(n.input(0), precision) / Cast(scale, precision));
+  const Value y = Quantized(scaled, zero, type.dtype);
+  if (type.packed_bits == 0) return y;
+  const int count = 1 << type.packed_bits;
+  const int least = IsSigned(type.dtype) ? -count / 2 : 0;
+  return Clamp(y, least, least + count - 1);
 }
 
 Outputs DequantizeLinear(NodeContext& n) {
   RD_RETURN_IF_ERROR(ExpectInteger("x", n.input(0)));
   RD_RETURN_IF_ERROR(ExpectFloat("x_scale", n.input(1)));
   RD_RETURN_IF_ERROR(ExpectOneType(n, {0, 2}));
+  // The formula is the same for any number of bits.
+  for (const int index : {0, 2}) n.PackedBits(index);
   RD_ASSIGN_OR_RETURN(const Value scale, PerBlock(n, "x_scale", 1));
   RD_ASSIGN_OR_RETURN(const Value zero, PerBlock(n, "x_zero_point", 2));
   RD_ASSIGN_OR_RETURN(const DType dtype, TypeAttribute(n, "output_dtype", scale.dtype()));
@@ -194,16 +212,17 @@ Outputs QLinearConv(NodeContext& n) {
   return Requantize(n, sums, x_scale, w_scale);
 }
 
+constexpr char kPackedNote[] = "Also integers of 4 and 2 bits, inside a model";
 constexpr char kSpeedNote[] = "Exact, but no faster than floats";
 
 constexpr Operator kOperators[] = {
     {"ConvInteger", 10, 2, ConvInteger, kSpeedNote},
-    {"DequantizeLinear", 10, 2, DequantizeLinear},
+    {"DequantizeLinear", 10, 2, DequantizeLinear, kPackedNote},
     {"DynamicQuantizeLinear", 11, 1, DynamicQuantizeLinear},
     {"MatMulInteger", 10, 2, MatMulInteger, kSpeedNote},
     {"QLinearConv", 10, 8, QLinearConv, kSpeedNote},
     {"QLinearMatMul", 10, 8, QLinearMatMul, kSpeedNote},
-    {"QuantizeLinear", 10, 2, QuantizeLinear},
+    {"QuantizeLinear", 10, 2, QuantizeLinear, kPackedNote},
 };
 
 }  // namespace

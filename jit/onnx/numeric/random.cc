@@ -78,7 +78,7 @@ Outputs Dropout(NodeContext& n) {
   }
   if (ratio == 0) {
     // Neither matters when nothing is dropped.
-    n.Float("ratio");
+    if (n.opset() < 12) n.Float("ratio");
     n.Int("seed");
     return Values{x, build::Number(n.opset() < 10 ? x.dtype() : DType::kBool, 1, x.shape())};
   }

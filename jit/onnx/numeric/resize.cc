@@ -134,17 +134,16 @@ Value Coordinates(const Scaling& s, const Dim& extent, Mapping mapping) {
   const Value last = Real(extent - 1);
   const Value zero = Real(0);
   const Value centre = (i * 2.0 + 1.0) * denominator - numerator;
-  // The length of the output before it was rounded, times the denominator.
-  const Value length = Real(extent) * numerator;
   switch (mapping) {
     case Mapping::kHalfPixel:
       return centre / (numerator * 2.0);
     case Mapping::kSymmetric:
-      return (centre + length - Real(s.size) * denominator) / (numerator * 2.0);
+      // Half of what the size lost when it was rounded comes off each end.
+      return (centre + Real(extent) * numerator - Real(s.size) * denominator) / (numerator * 2.0);
     case Mapping::kPytorch:
       return Select(1.0 < Real(s.size), centre / (numerator * 2.0), zero);
     case Mapping::kAlignCorners:
-      return Select(0.0 < i, i * last * denominator / (length - denominator), zero);
+      return i * last / Real(Max(s.size - 1, 1));
     case Mapping::kAsymmetric:
       return i * denominator / numerator;
     case Mapping::kShifted:
@@ -219,6 +218,14 @@ Outputs Resample(NodeContext& n, std::vector<Scaling> scalings, const Method& me
     RD_RETURN_IF_ERROR(n.context().RequireLessEqual(Min(s.size, 1), extent, [&] {
       return ValueError("axis ", s.axis, " is empty, so it cannot be resized");
     }));
+    if (method.mapping == Mapping::kAlignCorners) {
+      // The specification's text aligns with the rounded size, and its tests with the unrounded.
+      RD_RETURN_IF_ERROR(
+          n.context().RequireEqual(s.size * s.denominator, extent * s.numerator, [&] {
+            return UnsupportedError("align_corners is not supported where the scaled size of axis ",
+                                    s.axis, " is not whole: give sizes");
+          }));
+    }
     if (!blends && OnlyRepeats(s, extent, method)) {
       x = Stretched(x, s.axis, FloorDiv(s.numerator, Max(s.denominator, 1)));
       continue;
@@ -304,8 +311,7 @@ Outputs Upsample(NodeContext& n) {
 
 constexpr Operator kOperators[] = {
     {"Resize", 10, 2, Upsample, "", 10},
-    {"Resize", 11, 1, Resize,
-     "A scale counts as the simplest fraction that rounds to it, such as 7/10"},
+    {"Resize", 11, 1, Resize, "With `align_corners`, the scaled sizes must be whole"},
     {"Upsample", 7, 1, Upsample, "", 8},
     {"Upsample", 9, 2, Upsample},
 };

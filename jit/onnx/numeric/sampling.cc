@@ -54,15 +54,19 @@ Value PixelRows(const Value& x) {
 std::vector<Tap> TapsAt(const Value& at, const Dim& extent, Mode mode, Outside outside,
                         bool align_corners = false) {
   const int radius = mode == Mode::kCubic ? 2 : 1;
+  const Value whole = mode == Mode::kNearest ? Round(at) : Floor(at);
+  // A coordinate may be anything, and adding to it must not wrap.
+  const Value start = Cast(Clamp(whole, -0x1p60, 0x1p60), DType::kInt64);
   std::vector<Tap> taps;
   for (int offset = 1 - radius; offset <= (mode == Mode::kNearest ? 0 : radius); ++offset) {
-    const Value place = mode == Mode::kNearest ? Round(at) : Floor(at) + offset;
-    const Value index = Cast(place, DType::kInt64);
+    const Value index = start + offset;
+    const Value distance = Abs(at - whole - offset);
     Value weight = NumberLike(at, 1);
-    if (mode == Mode::kLinear) weight = LinearWeight(Abs(place - at));
-    if (mode == Mode::kCubic) weight = CubicWeight(Abs(place - at), -0.75);
-    if (outside == Outside::kZeros)
+    if (mode == Mode::kLinear) weight = LinearWeight(distance);
+    if (mode == Mode::kCubic) weight = CubicWeight(distance, -0.75);
+    if (outside == Outside::kZeros) {
       weight = Select(IsInside(index, extent), weight, NumberLike(at, 0));
+    }
     taps.push_back({outside == Outside::kReflection ? Mirrored(index, extent, !align_corners)
                                                     : NearestInside(index, extent),
                     weight});
@@ -115,12 +119,8 @@ Outputs GridSample(NodeContext& n) {
   for (int i = 0; i < count; ++i) {
     const Dim& extent = x.dim(2 + i);
     const Value given = Pick(grid, count + 1, count - 1 - i);
-    const Value last = FromDim(extent - 1, grid.dtype());
-    Value at = align_corners ? (given + 1.0) * 0.5 * last
-                             : ((given + 1.0) * FromDim(extent, grid.dtype()) - 1.0) * 0.5;
-    if (outside == Outside::kBorder) {
-      at = Select(given < -1.0, NumberLike(at, 0), Select(1.0 < given, last, at));
-    }
+    const Value at = align_corners ? (given + 1.0) * 0.5 * FromDim(extent - 1, grid.dtype())
+                                   : ((given + 1.0) * FromDim(extent, grid.dtype()) - 1.0) * 0.5;
     taps = Cross(taps, TapsAt(at, extent, mode, outside, align_corners), extent);
   }
   return Cast(build::MoveAxis(Blend(PixelRows(AsReal(x)), taps), count + 1, 1), x.dtype());
@@ -213,12 +213,14 @@ Outputs RoiAlign(NodeContext& n) {
   RD_ASSIGN_OR_RETURN(const Value images, ops::CheckedIndices(n.context(), n.input(2), x.dim(0),
                                                               ops::Negatives::kRefuse));
   RD_ASSIGN_OR_RETURN(const int takes_largest, ChoiceIndex(n, "mode", {"avg", "max"}));
-  RD_ASSIGN_OR_RETURN(const int unshifted, ChoiceIndex(n, "coordinate_transformation_mode",
-                                                       {"half_pixel", "output_half_pixel"}));
+  RD_ASSIGN_OR_RETURN(const int unshifted, n.opset() < 16
+                                               ? 1
+                                               : ChoiceIndex(n, "coordinate_transformation_mode",
+                                                             {"half_pixel", "output_half_pixel"}));
   RD_ASSIGN_OR_RETURN(const int64_t height, CountAttribute(n, "output_height", 1));
   RD_ASSIGN_OR_RETURN(const int64_t width, CountAttribute(n, "output_width", 1));
   const int64_t ratio = n.Int("sampling_ratio", 0);
-  const bool shifts = n.opset() >= 16 && !unshifted;
+  const bool shifts = unshifted == 0;
   const Value corners =
       build::Widen(n.input(1)) * n.Float("spatial_scale", 1) - (shifts ? 0.5 : 0.0);
   const auto cut = [&](int first, int64_t bins) -> Bins {
