@@ -2,9 +2,11 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "runtime/batches.h"
 #include "runtime/errors.h"
+#include "runtime/mapped_buffer.h"
 #include "runtime/sequence.h"
 #include "runtime/weak_cache.h"
 
@@ -17,6 +19,19 @@ WeakCache<Buffer>& SharedBuffers() {
   return *shared;
 }
 
+// For each weight, the last prepare step that reads it; or -1 if none does, or if the run steps do.
+std::vector<int> LastReaders(const Executable& executable, size_t weight_count) {
+  std::vector<int> readers(weight_count, -1);
+  const auto note = [&](const Step& step, int reader) {
+    for (const Location location : step.buffers) {
+      if (location.kind == Location::Kind::kWeight) readers[location.index] = reader;
+    }
+  };
+  for (int i = 0; i < std::ssize(executable.prepare); ++i) note(executable.prepare[i], i);
+  for (const Step& step : executable.run) note(step, -1);
+  return readers;
+}
+
 class Deriver {
  public:
   Deriver(const Executable& executable, const LoadedCode& code, absl::Span<const BufferRef> weights)
@@ -26,12 +41,15 @@ class Deriver {
         derived_(executable.derived.size()) {}
 
   absl::StatusOr<std::vector<BufferRef>> Run() && {
+    const std::vector<int> last_readers = LastReaders(executable_, weights_.size());
     for (int i = 0; i < std::ssize(executable_.prepare); ++i) {
       const Step& step = executable_.prepare[i];
       if (!Borrow(step)) RD_RETURN_IF_ERROR(Compute(i));
       for (const Location location : step.buffers) {
         if (IsDerived(location) && executable_.derived[location.index].dropped_after == i) {
           derived_[location.index] = nullptr;
+        } else if (location.kind == Location::Kind::kWeight && last_readers[location.index] == i) {
+          LetPagesGo(weights_[location.index]);
         }
       }
     }

@@ -30,7 +30,7 @@ absl::StatusOr<FileContents> Map(int descriptor, size_t size) {
   std::shared_ptr<void> owner(data, [size](void* mapped) { munmap(mapped, size); });
   // A buffer's last owner may write to it. Asking for that at the start would copy every page.
   if (mprotect(data, size, PROT_READ | PROT_WRITE) != 0) return LastError();
-  return FileContents{{static_cast<const char*>(data), size}, std::move(owner)};
+  return FileContents{{static_cast<const char*>(data), size}, std::move(owner), /*is_mapped=*/true};
 }
 
 absl::StatusOr<std::shared_ptr<void>> Allocate(size_t size) {

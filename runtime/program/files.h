@@ -14,6 +14,7 @@ struct FileContents {
   // Starts on a cache line. A write to it would never reach the file.
   absl::string_view bytes;
   std::shared_ptr<const void> owner;
+  bool is_mapped = false;
 };
 
 // Maps a large file, unless `copy` is set, and reads any other. A change to a mapped file shows in

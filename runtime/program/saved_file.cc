@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "runtime/errors.h"
+#include "runtime/mapped_buffer.h"
 #include "runtime/program/files.h"
 #include "runtime/record.h"
 
@@ -199,7 +200,7 @@ absl::StatusOr<SavedProgram> ReadImage(const FileContents& file) {
       return ValueError("the weight '", manifest.captured[i].name, "' lies outside the file");
     }
     auto* const start = reinterpret_cast<std::byte*>(const_cast<char*>(data.data())) + offset;
-    values.push_back(Buffer::Borrow(start, bytes, file.owner));
+    values.push_back((file.is_mapped ? BorrowMapped : Buffer::Borrow)(start, bytes, file.owner));
   }
   std::vector<Assertion> assertions;
   assertions.reserve(manifest.assertions.size());

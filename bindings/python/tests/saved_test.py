@@ -136,3 +136,18 @@ class SavedTest(unittest.TestCase):
         self.assertEqual(loaded(np.ones(100, np.int64)).sum().item(), 200)
         self.assertRaisesRegex(MemoryError, "weights", rd.load, self.path, memory_limit=1000)
         self.assertRaisesRegex(ValueError, "threads", rd.load, self.path, threads=-1)
+
+    def test_a_packed_weight_leaves_memory_and_keeps_its_value(self):
+        def resident_bytes():
+            mapping = pathlib.Path("/proc/self/smaps").read_text().partition(str(self.path))[2]
+            return int(mapping.partition("Rss:")[2].split()[0]) << 10
+
+        weight, x = rd.ones((2048, 2048)).realize(), np.ones((8, 2048), np.float32)
+        loaded = self.reloaded(rd.compile(lambda x: x @ weight, x))
+        self.assertEqual(loaded.run(x).min(), 2048)
+        self.assertLess(resident_bytes(), 8 << 20)
+        (saved,) = loaded.weight_tensors().values()
+        for value in (2, 3):
+            saved += 1
+            self.assertEqual(loaded.run(x).min(), 2048 * value)
+            self.assertEqual(saved.numpy().min(), value)
