@@ -16,6 +16,7 @@ type Program struct {
 	handle          int64
 	inputs, outputs []Spec
 	kernelCount     int
+	specializes     bool
 	cleanup         runtime.Cleanup
 	room            room
 }
@@ -28,9 +29,12 @@ func newProgram(s *Scope, handle int64) (*Program, error) {
 		p.describeInput(s, i)
 	}
 	p.outputs = p.specs(s, native.RD_PROGRAM_OUTPUTS)
-	p.kernelCount = p.count(s, native.RD_PROGRAM_KERNELS)
-	var places int64
+	var specializes, places int64
 	var failure native.Error
+	s.Fail(check(native.Rd_program_specializes(handle, &specializes, &failure), &failure))
+	if p.specializes = specializes != 0; !p.specializes {
+		p.kernelCount = p.count(s, native.RD_PROGRAM_KERNELS)
+	}
 	s.Fail(check(native.Rd_program_concurrency(handle, &places, &failure), &failure))
 	if places > 0 {
 		p.room = make(room, places)
@@ -54,7 +58,11 @@ func (p *Program) specs(s *Scope, part native.Rd_program_part) []Spec {
 	for i := range specs {
 		var spec native.Spec
 		native.Rd_program_spec(s.live(), p.handle, int64(part), int64(i), &spec)
-		specs[i] = specOf(&spec)
+		isVarying := spec.Rank == int64(native.RD_RANK_ABSENT)
+		spec.Rank = max(spec.Rank, 0)
+		if specs[i] = specOf(&spec); isVarying {
+			specs[i].Shape = nil
+		}
 		specs[i].Name = native.String(native.Rd_program_name(s.live(), p.handle, int64(part), int64(i)))
 	}
 	return specs
@@ -110,7 +118,7 @@ func (p *Program) Inputs() []Spec { return cloneSpecs(p.inputs) }
 // Outputs describes the outputs, in order.
 func (p *Program) Outputs() []Spec { return cloneSpecs(p.outputs) }
 
-// KernelCount returns how many kernels each call runs.
+// KernelCount returns how many kernels each call runs, or 0 if the program [Program.Specializes].
 func (p *Program) KernelCount() int { return p.kernelCount }
 
 // Batches returns how many steps each of a call's submissions to a device has.

@@ -144,13 +144,19 @@ func (p *Program) MemoryFor(dims Dims) (Memory, error) {
 func (d Dims) native() (names *byte, values *int64, err error) {
 	sorted, numbers := slices.Sorted(maps.Keys(d)), make([]int64, len(d))
 	for i, name := range sorted {
-		if strings.Contains(name, "\n") {
-			return nil, nil, errorf(ErrValue, "the dim's name %q holds a line break", name)
-		}
 		numbers[i] = int64(d[name])
 	}
-	names, err = cString(strings.Join(sorted, "\n"))
+	names, err = dimNames(sorted)
 	return names, unsafe.SliceData(numbers), err
+}
+
+func dimNames(names []string) (*byte, error) {
+	for _, name := range names {
+		if strings.Contains(name, "\n") {
+			return nil, errorf(ErrValue, "the dim's name %q holds a line break", name)
+		}
+	}
+	return cString(strings.Join(names, "\n"))
 }
 
 // A call holds what C sees during one use of a program, and keeps the program reachable.

@@ -164,6 +164,9 @@ class Program(Callee):
     def manual_seed(self, seed: int) -> Effect:
         return Effect(("seed-program", self.form, seed))
 
+    def specialize(self, *arrays: Any) -> "Program":
+        return Program(("specialize", self.form, *map(to_form, arrays)), self.gives_one)
+
     def save(self, path: str, *targets: Any) -> Effect:
         return Effect(("save", self.form, forms.string(path), *map(to_form, targets)))
 

@@ -5,6 +5,7 @@ and `program`, and a program has the members of `proxies.Program`.
 """
 
 import functools
+import pathlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -235,6 +236,26 @@ def load(
     return Program(
         ("load", forms.string(path), device_form(device), *map(to_form, options)), gives_one
     )
+
+
+def onnx_model(name: str) -> str:
+    """The path of the file that is made from models/NAME.onnxtxt."""
+    return str(pathlib.Path(__file__).absolute().parent.parent / "models" / f"{name}.onnx")
+
+
+def load_onnx(
+    source: Any,
+    *,
+    dims: Mapping[str, tuple[int, int]] | None = None,
+    threads: int = 0,
+    max_concurrency: int = 0,
+    memory_limit: int = 0,
+    max_target: str | None = None,
+) -> Program:
+    """A model, from its path or from an array of its bytes."""
+    bounds = [[name, *pair] for name, pair in (dims or {}).items()]
+    options = map(to_form, (threads, max_concurrency, memory_limit, max_target))
+    return Program(("load-onnx", to_form(source), to_form(bounds), device_form(), *options), False)
 
 
 def stage(

@@ -180,6 +180,28 @@ Value Load(const Evaluator& e, const Form& form) {
   return Program{e.shared->handles.Add(Checked(rd_program_load, OptionalText(given[0]), &options))};
 }
 
+Value LoadOnnx(const Evaluator& e, const Form& form) {
+  const List given = e.EvaluateAll(form.From(0));
+  std::vector<std::string> names;
+  std::vector<int64_t> bounds;
+  for (const Value& item : given.at(1).As<List>()) {
+    const auto dim = item.As<List>();
+    names.push_back(dim.at(0).As<std::string>());
+    bounds.insert(bounds.end(), {dim.at(1).As<int64_t>(), dim.at(2).As<int64_t>()});
+  }
+  const auto number = [&](int i) { return given.at(i).As<int64_t>(); };
+  const rd_load_options options = {sizeof(options), number(2), number(3),
+                                   number(4),       number(5), OptionalText(given.at(6))};
+  const auto load = [&](auto function, auto... source) {
+    return Program{e.shared->handles.Add(Checked(function, source..., &options,
+                                                 absl::StrJoin(names, "\n").c_str(), bounds.data(),
+                                                 std::ssize(bounds)))};
+  };
+  if (!given[0].Is<Array>()) return load(rd_program_load_onnx, OptionalText(given[0]));
+  const rd_array content = given[0].As<Array>().View();
+  return load(rd_program_load_onnx_bytes, content.data, content.bytes);
+}
+
 Value Send(const Evaluator& e, const Form& form) {
   int64_t size = 0;
   const void* bytes = rd_program_to_bytes(e.scope, e.Get<Program>(form[0]).id, &size);
@@ -258,6 +280,13 @@ Value Run(const Evaluator& e, const Form& form) {
   }
   call(rd_program_run);
   return results;
+}
+
+Value Specialize(const Evaluator& e, const Form& form) {
+  const rd_program program = e.Get<Program>(form[0]).id;
+  HostArguments inputs(e.EvaluateAll(form.From(1)));
+  return Program{
+      e.shared->handles.Add(Checked(rd_program_specialize, program, inputs.data(), inputs.size()))};
 }
 
 Value RunInto(const Evaluator& e, const Form& form) {
@@ -430,6 +459,8 @@ Handlers ProgramForms() {
       {"dim-input", DimInput},
       {"save", Save},
       {"load", Load},
+      {"load-onnx", LoadOnnx},
+      {"specialize", Specialize},
       {"send", Send},
       {"close", Close},
       {"seed-program", SeedProgram},

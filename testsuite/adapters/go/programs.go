@@ -33,6 +33,8 @@ func (e evaluator) programs(name word, values []any) any {
 		}
 	case "compile":
 		return e.own(compile(values))
+	case "load-onnx":
+		return e.own(must(loadONNX(values)))
 	case "load":
 		maxTarget, _ := values[5].(string)
 		return e.own(must(rondel.LoadOptions{
@@ -52,6 +54,21 @@ func (e evaluator) programs(name word, values []any) any {
 	panic(fmt.Errorf("no form %s", name))
 }
 
+func loadONNX(values []any) (*rondel.Program, error) {
+	maxTarget, _ := values[6].(string)
+	options := rondel.ONNXOptions{Dims: map[string]rondel.Bounds{}, LoadOptions: rondel.LoadOptions{
+		Device: values[2].(rondel.Device), Threads: values[3].(int), MaxConcurrency: values[4].(int),
+		MemoryLimit: int64(values[5].(int)), MaxTarget: maxTarget,
+	}}
+	for _, dim := range each[[]any](values[1].([]any)) {
+		options.Dims[dim[0].(string)] = rondel.Bounds{Min: dim[1].(int), Max: dim[2].(int)}
+	}
+	if path, ok := values[0].(string); ok {
+		return options.Load(path)
+	}
+	return options.LoadBytes(values[0].(rondel.HostTensor).Bytes())
+}
+
 func (e evaluator) use(name word, program *rondel.Program, values []any) any {
 	switch name {
 	case "save":
@@ -62,6 +79,8 @@ func (e evaluator) use(name word, program *rondel.Program, values []any) any {
 		raise(program.Close())
 	case "seed-program":
 		raise(program.ManualSeed(uint64(values[0].(int))))
+	case "specialize":
+		return e.own(must(program.Specialize(hostInputs(program, values, nil))))
 	case "run":
 		outputs := must(program.Run(context.Background(), hostInputs(program, values, nil)))
 		return convert(program.Outputs(), func(spec rondel.Spec) any { return outputs[spec.Name] })

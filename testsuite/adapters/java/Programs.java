@@ -25,6 +25,7 @@ import rondel.Device;
 import rondel.Dim;
 import rondel.HostTensor;
 import rondel.Nested;
+import rondel.OnnxOptions;
 import rondel.Profile;
 import rondel.Program;
 import rondel.Scalar;
@@ -46,6 +47,7 @@ final class Programs {
               values.get(3));
       case "dim-input" -> withDefault(Spec.dim((String) first, (Dim) values.get(1)), values.get(2));
       case "compile" -> Adapter.own(compile(values));
+      case "load-onnx" -> Adapter.own(loadOnnx(values));
       case "load" -> Adapter.own(load(values));
       default -> use(scope, name, (Program) first, from(1, values));
     };
@@ -73,6 +75,7 @@ final class Programs {
 
   private static Object ask(Scope scope, String name, Program program, List<?> values) {
     return switch (name) {
+      case "specialize" -> Adapter.own(program.specialize(byPlace(program.inputs(), values)));
       case "run" -> List.copyOf(program.run(byPlace(program.inputs(), values)).values());
       case "send" -> Adapter.own(sent(program));
       case "invoke" ->
@@ -129,6 +132,24 @@ final class Programs {
     return nest == null
         ? Program.compile(body, configure, specs)
         : Program.compileNested((s, in) -> untagged(nest, body.apply(s, in)), configure, specs);
+  }
+
+  private static Program loadOnnx(List<?> values) {
+    Consumer<OnnxOptions> configure =
+        options -> {
+          for (Object item : list(values.get(1))) {
+            List<?> dim = list(item);
+            options.dim((String) dim.get(0), (Long) dim.get(1), (Long) dim.get(2));
+          }
+          options.device((Device) values.get(2)).threads(integer(values, 3));
+          options.maxConcurrency(integer(values, 4)).memoryLimit((Long) values.get(5));
+          if (values.get(6) instanceof String target) {
+            options.maxTarget(target);
+          }
+        };
+    return values.get(0) instanceof String path
+        ? Program.loadOnnx(Path.of(path), configure)
+        : Program.loadOnnx(((HostTensor) values.get(0)).bytes(), configure);
   }
 
   private static Program load(List<?> values) {

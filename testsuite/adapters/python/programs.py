@@ -59,6 +59,15 @@ def _compile(
     )
 
 
+def _load_onnx(source: Any, dims: Any, *options: Any) -> rd.Program[Any]:
+    names = "device", "threads", "max_concurrency", "memory_limit", "max_target"
+    return rd.load_onnx(
+        source if isinstance(source, str) else source.data,
+        dims={name: least if least == most else (least, most) for name, least, most in dims},
+        **dict(zip(names, options, strict=True)),
+    )
+
+
 def _load(path: str, *options: Any) -> rd.Program[Any]:
     names = (
         "device",
@@ -119,6 +128,7 @@ FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "kernel-count": (0, lambda program: program.kernel_count),
     "load": (0, _load),
     "mappings": (0, lambda: pathlib.Path("/proc/self/maps").read_bytes().count(b"\n")),
+    "load-onnx": (0, _load_onnx),
     "memory": (0, lambda program, dims: dataclasses.astuple(program.memory(**dict(dims)))),
     "names": (0, lambda program, part: list(getattr(program, part))),
     "output-shapes": (0, lambda program, dims: [*program.output_shapes(**dict(dims)).values()]),
@@ -130,6 +140,7 @@ FORMS: dict[str, tuple[int, Callable[..., Any]]] = {
     "scalar-input": (0, _scalar),
     "seed-program": (0, rd.Program.manual_seed),
     "send": (0, lambda program: pickle.loads(pickle.dumps(program))),
+    "specialize": (0, rd.Program.specialize),
     "target": (0, lambda program: program.target),
     "writable": (0, _writable),
 }

@@ -12,10 +12,7 @@ record DimValues(String names, long[] values) {
     List<String> names = new ArrayList<>(requireNonNull(dims, "the dims are null").keySet());
     long[] values = new long[names.size()];
     for (int i = 0; i < values.length; i++) {
-      String name = requireNonNull(names.get(i), "a dim's name is null");
-      if (name.indexOf('\n') >= 0) {
-        throw new RondelException.Value("the dim's name \"" + name + "\" holds a line break");
-      }
+      String name = checkedName(names.get(i));
       Number value = dims.get(name);
       if (!Words.isInteger(value)) {
         throw new RondelException.Type("dim \"" + name + "\": expected an integer, got " + value);
@@ -23,6 +20,13 @@ record DimValues(String names, long[] values) {
       values[i] = value.longValue();
     }
     return new DimValues(String.join("\n", names), values);
+  }
+
+  static String checkedName(String name) {
+    if (requireNonNull(name, "a dim's name is null").indexOf('\n') >= 0) {
+      throw new RondelException.Value("the dim's name \"" + name + "\" holds a line break");
+    }
+    return name;
   }
 
   int count() {

@@ -55,6 +55,10 @@ final class NativeArrays {
     return new Device(words[index * STRIDE + DEVICE]);
   }
 
+  boolean hasShape(int index) {
+    return words[index * STRIDE + RANK] != Native.RD_RANK_ABSENT;
+  }
+
   long[] shape(int index) {
     int start = index * STRIDE;
     return Arrays.copyOfRange(words, start + SHAPE, start + SHAPE + (int) words[start + RANK]);

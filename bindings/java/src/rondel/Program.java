@@ -40,6 +40,7 @@ public final class Program extends Handle implements AutoCloseable, Serializable
   private final List<Spec> inputs;
   private final List<Spec> outputs;
   private final int kernelCount;
+  private final boolean specializes;
   private final Room room;
 
   Program(long value, Scope scope) {
@@ -47,7 +48,10 @@ public final class Program extends Handle implements AutoCloseable, Serializable
     handToCaller();
     inputs = specs(scope, Native.RD_PROGRAM_INPUTS, (spec, i) -> asInput(scope, spec, i));
     outputs = specs(scope, Native.RD_PROGRAM_OUTPUTS, (spec, i) -> spec);
-    kernelCount = count(scope, Native.RD_PROGRAM_KERNELS);
+    long[] answer = new long[1];
+    Native.rd_program_specializes(this, answer);
+    specializes = answer[0] != 0;
+    kernelCount = specializes ? 0 : count(scope, Native.RD_PROGRAM_KERNELS);
     long[] places = new long[1];
     Native.rd_program_concurrency(this, places);
     room = new Room(places[0]);
@@ -137,6 +141,50 @@ public final class Program extends Handle implements AutoCloseable, Serializable
     try (Staging staging = new Staging()) {
       long address = staging.forReading(bytes);
       return adopt(set.open(struct -> Native.rd_program_from_bytes(address, file.length, struct)));
+    }
+  }
+
+  /**
+   * Compiles an ONNX model, whose dynamic axes become symbolic dims. The file holds no code and needs
+   * no trust, and its external data must lie in its folder. A model with operators that Rondel lacks
+   * throws one {@link RondelException.Unsupported} that lists them all.
+   */
+  public static Program loadOnnx(Path path) {
+    return loadOnnx(path, options -> {});
+  }
+
+  /** Like {@link #loadOnnx(Path)}, with options: {@code o -> o.dim("sequence", 1, 512)}. */
+  public static Program loadOnnx(Path path, Consumer<OnnxOptions> options) {
+    return adopt(Recorder.configured(new OnnxOptions(), options).load(fileOf(path)));
+  }
+
+  /** Like {@link #loadOnnx(Path)}, from the bytes of a model that has no external data. */
+  public static Program loadOnnx(byte[] model) {
+    return loadOnnx(model, options -> {});
+  }
+
+  /** Like {@link #loadOnnx(byte[])}, with options. */
+  public static Program loadOnnx(byte[] model, Consumer<OnnxOptions> options) {
+    return adopt(Recorder.configured(new OnnxOptions(), options).load(model));
+  }
+
+  /**
+   * Returns whether the values of an input decide a shape, so that the model is compiled for each
+   * such value that it meets. What needs one graph, such as {@link #save} or the shape of one of the
+   * {@link #outputs}, then throws {@link RondelException.Unsupported}.
+   */
+  public boolean specializes() {
+    return specializes;
+  }
+
+  /**
+   * Returns the ordinary program that would serve a call with these inputs, which the caller closes.
+   * It does not take the inputs whose values it has built in.
+   */
+  public Program specialize(Map<String, HostTensor> inputs) {
+    try (Staging staging = new Staging()) {
+      NativeArrays in = lend(inputsInOrder(inputs), staging);
+      return adopt(Native.rd_program_specialize(this, in.words, in.count));
     }
   }
 
@@ -258,7 +306,7 @@ public final class Program extends Handle implements AutoCloseable, Serializable
     return outputs;
   }
 
-  /** Returns how many kernels each call runs. */
+  /** Returns how many kernels each call runs, or 0 if the program {@link #specializes}. */
   public int kernelCount() {
     return kernelCount;
   }

@@ -22,7 +22,7 @@ public final class Spec {
 
   private final String name;
   private final DType dtype;
-  private final Shape shape;
+  private final Shape shape; // Null for an output of a program that specializes.
   private final Device device;
   private final Kind kind;
   private final Dim dim;
@@ -32,7 +32,7 @@ public final class Spec {
       String name, DType dtype, Shape shape, Device device, Kind kind, Dim dim, Scalar fallback) {
     this.name = requireNonNull(name, "the spec's name is null");
     this.dtype = requireNonNull(dtype, "the spec's dtype is null");
-    this.shape = requireNonNull(shape, "the spec's shape is null");
+    this.shape = shape;
     this.device = requireNonNull(device, "the spec's device is null");
     this.kind = kind;
     this.dim = dim;
@@ -46,6 +46,7 @@ public final class Spec {
 
   /** Returns a named spec on "cpu". */
   public static Spec of(String name, DType dtype, Shape shape) {
+    requireNonNull(shape, "the spec's shape is null");
     return new Spec(name, dtype, shape, Device.CPU, Kind.TENSOR, null, null);
   }
 
@@ -101,8 +102,12 @@ public final class Spec {
     return dtype;
   }
 
-  /** Returns the shape. */
+  /** Returns the shape, which an output of a program that {@link Program#specializes} lacks. */
   public Shape shape() {
+    if (shape == null) {
+      throw new RondelException.Unsupported(
+          "the shape of output \"" + name + "\" depends on the inputs' values");
+    }
     return shape;
   }
 
@@ -132,7 +137,7 @@ public final class Spec {
     return other instanceof Spec spec
         && spec.name.equals(name)
         && spec.dtype == dtype
-        && spec.shape.equals(shape)
+        && Objects.equals(spec.shape, shape)
         && spec.device.equals(device)
         && spec.kind == kind
         && Objects.equals(spec.dim, dim)
@@ -149,7 +154,7 @@ public final class Spec {
   public String toString() {
     String what =
         switch (kind) {
-          case TENSOR -> "" + dtype + shape + " on " + device;
+          case TENSOR -> dtype + Objects.toString(shape, "[...]") + " on " + device;
           case WRITABLE -> "writable " + dtype + shape + " on " + device;
           case SCALAR -> dtype.toString();
           case DIM -> "dim " + dim;
@@ -198,13 +203,16 @@ public final class Spec {
 
   /** Reads a native spec, whose bound dims belong to scope. */
   static Spec from(String name, NativeArrays spec, Handle scope) {
-    Shape shape = new Shape(Arrays.stream(spec.shape(0)).mapToObj(d -> new Dim(d, scope)).toList());
+    Shape shape =
+        spec.hasShape(0)
+            ? new Shape(Arrays.stream(spec.shape(0)).mapToObj(d -> new Dim(d, scope)).toList())
+            : null;
     return new Spec(name, spec.dtype(0), shape, spec.device(0), Kind.TENSOR, null, null);
   }
 
   private NativeArrays toNative() {
     NativeArrays spec = new NativeArrays(1);
-    spec.describe(0, dtype, device, shape.dims().stream().mapToLong(size -> size.value).toArray());
+    spec.describe(0, dtype, device, shape().dims().stream().mapToLong(size -> size.value).toArray());
     return spec;
   }
 }
