@@ -47,6 +47,10 @@ def _library(path: Path, strip: str) -> bytes:
     )
 
 
+def _module_name(path: Path) -> str:
+    return "/".join(path.parts[path.parts.index("rondel") :])
+
+
 def _record_line(name: str, content: bytes) -> str:
     digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
     return f"{name},sha256={digest},{len(content)}\n"
@@ -63,7 +67,7 @@ def main() -> None:
 
     project = tomllib.loads(options.pyproject.read_text("utf-8"))["project"]
     info = f"rondel-{options.version}.dist-info"
-    files = packing.in_folder("rondel", options.modules)
+    files = {_module_name(path): path.read_bytes() for path in sorted(options.modules)}
     files |= {f"rondel/{x.name}": _library(x, options.strip) for x in options.libraries}
     files |= {f"{info}/licenses/{path}": path.read_bytes() for path in options.licenses}
     texts = {

@@ -10,12 +10,11 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.job import Job
-from benchmarks.preparation import prepare_job
-
 from benchmarks.compare import names_among
 from benchmarks.engines import onnxruntime_fused, rondel_saved
+from benchmarks.job import Job
 from benchmarks.measure import worst_error
+from benchmarks.preparation import prepare_job
 from benchmarks.report import duration
 from benchmarks.serving import timers
 from benchmarks.workload import GROUPS, all_workloads

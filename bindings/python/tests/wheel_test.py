@@ -49,6 +49,9 @@ class WheelTest(unittest.TestCase):
     def test_runs_with_nothing_from_the_build(self):
         self.assertEqual(self.python("-c", PROGRAM).stdout, "[1.0, 5.0] True\n")
 
+    def test_installs_the_command(self):
+        self.assertRegex(self.python("site/bin/rondel", "--version").stdout, r"^rondel \d")
+
     def test_names_no_folder_of_the_build(self):
         libraries = list(self.folder.glob("site/rondel/*.so"))
         self.assertEqual(len(libraries), 2)
