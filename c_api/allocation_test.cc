@@ -1,5 +1,5 @@
-// A program's calls allocate nothing. This binary stands in front of the C library's allocator, so
-// it sees every thread of the shared library.
+// A program's calls allocate nothing, and an allocation that fails is an error. This binary stands
+// in front of the C library's allocator, so it sees every thread of the shared library.
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -13,9 +13,15 @@ namespace {
 
 std::atomic<int64_t> allocations;
 
-void* Counted(void* memory) {
-  ++allocations;
-  return memory;
+// Those with numbers from the first up to the last fail.
+std::atomic<int64_t> first_refused = 1;
+std::atomic<int64_t> last_refused = 0;
+
+bool Grants() {
+  const int64_t number = ++allocations;
+  if (number < first_refused || number > last_refused) return true;
+  errno = ENOMEM;
+  return false;
 }
 
 }  // namespace
@@ -27,15 +33,15 @@ void* __libc_calloc(size_t count, size_t size);
 void* __libc_realloc(void* memory, size_t size);
 void* __libc_memalign(size_t alignment, size_t size);
 
-RD_API void* malloc(size_t size) noexcept { return Counted(__libc_malloc(size)); }
+RD_API void* malloc(size_t size) noexcept { return Grants() ? __libc_malloc(size) : nullptr; }
 RD_API void* calloc(size_t count, size_t size) noexcept {
-  return Counted(__libc_calloc(count, size));
+  return Grants() ? __libc_calloc(count, size) : nullptr;
 }
 RD_API void* realloc(void* memory, size_t size) noexcept {
-  return Counted(__libc_realloc(memory, size));
+  return Grants() ? __libc_realloc(memory, size) : nullptr;
 }
 RD_API void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  return Counted(__libc_memalign(alignment, size));
+  return Grants() ? __libc_memalign(alignment, size) : nullptr;
 }
 RD_API int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
   *memory = aligned_alloc(alignment, size);
@@ -194,6 +200,131 @@ TEST_F(AllocationTest, NoneWithBranchesLoopsCustomOpsAndADeadline) {
   });
   EXPECT_THAT(out_, testing::ElementsAre(2, 0));
   rd_release(canceller);
+}
+
+class FailedAllocationTest : public ScopeTest {
+ protected:
+  // Gives the code of its first error, and otherwise RD_OK if its result is right. It allocates
+  // only through Rondel.
+  using Work = std::function<rd_code()>;
+
+  // Refuses about `trials` of the allocations that the work makes: each alone, and with all after.
+  static void Starve(int trials, const Work& work) {
+    for (int i = 0; i < 3; ++i) ASSERT_EQ(work(), RD_OK);
+    const int64_t before = allocations;
+    ASSERT_EQ(work(), RD_OK);
+    const int64_t count = allocations - before;
+    int failures = 0;
+    for (int64_t n = 1; n <= count; n += count / trials + 1) {
+      for (const int64_t more : {0, 1'000'000'000}) {
+        first_refused = allocations + n;
+        last_refused = first_refused + more;
+        const rd_code code = work();
+        last_refused = 0;
+        ASSERT_THAT(code, testing::AnyOf(RD_OK, RD_ERROR_MEMORY))
+            << "allocation " << n << "+" << more;
+        failures += code != RD_OK ? 1 : 0;
+      }
+    }
+    EXPECT_GT(failures, 0);
+    EXPECT_EQ(work(), RD_OK);
+  }
+
+  // Runs the body in a scope of its own, and checks that its result is twice `x_`.
+  static rd_code Doubles(const std::function<rd_tensor(rd_scope)>& body) {
+    const rd_scope scope = rd_scope_create(0);
+    if (scope == 0) return RD_ERROR_MEMORY;
+    std::array<float, 2> result = {};
+    rd_tensor_read(scope, body(scope), result.data(), sizeof(result));
+    const rd_code code = rd_scope_take_error(scope, nullptr);
+    rd_release(scope);
+    return code == RD_OK && result != std::array<float, 2>{2, 4} ? RD_ERROR_INTERNAL : code;
+  }
+
+  // Doubles its input by way of a weight, and counts its calls.
+  rd_program Compile(rd_scope scope) const {
+    const rd_spec spec = VectorSpec(2);
+    rd_compile_begin(scope, nullptr);
+    Apply(scope, "assign", {Word(calls_), Word(Apply(scope, "add", {Word(calls_), Number(1)}))});
+    const rd_tensor input = rd_compile_input(scope, nullptr, &spec);
+    rd_compile_output(scope, nullptr,
+                      Apply(scope, "multiply", {Word(input), Word(Times(scope, ones_, 2))}));
+    return rd_compile_end(scope);
+  }
+
+  const rd_tensor ones_ = Vector(scope_, {1, 1});
+  const rd_tensor calls_ = Vector(scope_, {0});
+};
+
+TEST_F(FailedAllocationTest, InServing) {
+  const std::string path = testing::TempDir() + "/starved.rondel";
+  const rd_program compiled = Compile(scope_);
+  rd_program_save(scope_, compiled, path.c_str(), "x86-64-v3");
+  rd_release(compiled);
+  Starve(10'000, [&] {
+    rd_error error = {};
+    const rd_load_options options = {
+        .size = sizeof(options), .max_concurrency = 1, .fresh_seed = 1};
+    const rd_program program = rd_program_load(path.c_str(), &options, &error);
+    std::array<float, 2> ones = {1, 1};
+    const rd_array weight = Over(ones);
+    const int64_t index = 1;
+    if (program != 0) rd_program_replace_weights(program, &index, &weight, 1, &error);
+    auto code = static_cast<rd_code>(error.code);
+    const auto send_and_call = [&](rd_scope scope) -> rd_tensor {
+      int64_t size = 0;
+      const void* bytes = rd_program_to_bytes(scope, program, &size);
+      if (bytes == nullptr) return 0;
+      const rd_program copy = rd_program_from_bytes(bytes, size, nullptr, &error);
+      rd_program_call(scope, copy != 0 ? copy : program, &x_, 1);
+      rd_release(copy);
+      return rd_result(scope, 0);
+    };
+    if (code == RD_OK) code = Doubles(std::ref(send_and_call));
+    rd_release(program);
+    return code != RD_OK ? code : static_cast<rd_code>(error.code);
+  });
+}
+
+TEST_F(FailedAllocationTest, InPlainCode) {
+  Starve(10'000, [&] {
+    return Doubles([&](rd_scope scope) {
+      const rd_tensor y = Apply(scope, "add", {Word(x_), Number(0)});
+      Apply(scope, "assign", {Word(y), Word(Apply(scope, "add", {Word(y), Word(x_)}))});
+      return y;
+    });
+  });
+}
+
+TEST_F(FailedAllocationTest, InAJittedCall) {
+  Starve(10'000, [&] {
+    return Doubles([&](rd_scope scope) -> rd_tensor {
+      if (rd_jit_begin(scope, jit_, &x_, 1) != RD_OK) return 0;
+      const rd_tensor y = Apply(scope, "multiply", {Word(Times(scope, ones_, 2)), Word(x_)});
+      rd_jit_end(scope, &y, 1);
+      return y;
+    });
+  });
+}
+
+TEST_F(FailedAllocationTest, InCompiling) {
+  Starve(400, [&] {
+    return Doubles([&](rd_scope scope) {
+      const rd_program program = Compile(scope);
+      rd_program_call(scope, program, &x_, 1);
+      rd_release(program);
+      return rd_result(scope, 0);
+    });
+  });
+}
+
+TEST_F(FailedAllocationTest, InLlvm) {
+  const rd_program program = Compile(scope_);
+  Starve(40, [&] {
+    rd_program_code(scope_, program, nullptr);
+    return rd_scope_take_error(scope_, nullptr);
+  });
+  rd_release(program);
 }
 
 }  // namespace

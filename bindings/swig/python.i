@@ -246,6 +246,7 @@
 %without_gil(rd_program_replace_weights)
 %without_gil(rd_program_run_until)
 %without_gil(rd_program_save)
+%without_gil(rd_program_size_outputs)
 %without_gil(rd_program_specialize)
 %without_gil(rd_set_threads)
 %without_gil(rd_tensor_from_array)

@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "c_api/saved/sample.h"
 #include "c_api/test_support.h"
 
 namespace rondel::c_api {
@@ -12,36 +13,6 @@ namespace {
 using ::testing::ElementsAre;
 
 bool HasCompiler() { return rd_op_find("add") >= 0; }
-
-class Sample {
- public:
-  explicit Sample(const std::string& name, rd_load_options options = {}) {
-    options.size = sizeof(options);
-    program = rd_program_load(("c_api/saved/" + name + ".rondel").c_str(), &options, &load_error);
-  }
-  ~Sample() { rd_release(program); }
-
-  struct Result {
-    rd_error error = {};
-    std::array<float, 6> scores = {};
-    std::array<float, 2> log = {};
-    int64_t calls = 0;
-  };
-
-  Result Run(std::vector<int64_t> ids) const {
-    Result result;
-    int64_t position = 1;
-    const std::array<rd_array, 3> inputs = {
-        rd_array{{RD_INT64, 0, 1, {std::ssize(ids)}}, ids.data(), 8 * std::ssize(ids)},
-        Over(result.log), rd_array{{RD_INT64, 0, RD_RANK_NUMBER}, &position, 8}};
-    std::array<rd_array, 2> outputs = {Over(result.scores), rd_array{{}, &result.calls, 8}};
-    rd_program_run(program, inputs.data(), 3, outputs.data(), 2, &result.error);
-    return result;
-  }
-
-  rd_program program = 0;
-  rd_error load_error = {};
-};
 
 void ExpectWorks(const Sample& sample) {
   ASSERT_THAT(sample.load_error, IsError(RD_OK, ""));

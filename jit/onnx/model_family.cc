@@ -13,6 +13,7 @@
 #include "jit/graph/build.h"
 #include "jit/onnx/limits.h"
 #include "runtime/errors.h"
+#include "runtime/sync/waiting.h"
 
 namespace rondel::onnx {
 namespace {
@@ -111,7 +112,8 @@ class ModelFamily final : public ProgramFamily {
         return std::shared_ptr<const Member>(entry, &entry->member);
       }
       // A burst of equal calls compiles once, and calls that find a member do not wait for that.
-      const std::lock_guard lock(compile_mutex_);
+      Passage passage(compiling_);
+      RD_RETURN_IF_ERROR(passage.Enter(/*stop=*/nullptr));
       if (Snapshot() == entries) return Add(sample, *entries);
     }
   }
@@ -143,7 +145,7 @@ class ModelFamily final : public ProgramFamily {
   const Source source_;
   const std::shared_ptr<TracedProgram> outline_;
   const std::string reason_;
-  std::mutex compile_mutex_;
+  Turnstile compiling_;
   mutable std::mutex entries_mutex_;
   Entries entries_ = std::make_shared<const List>();
   std::atomic<uint64_t> clock_ = 0;

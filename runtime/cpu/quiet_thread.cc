@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "runtime/cpu/cpu_limits.h"
+
 namespace rondel {
 
 std::optional<pthread_t> StartQuietThread(const char* name, size_t stack_bytes,
@@ -14,15 +16,21 @@ std::optional<pthread_t> StartQuietThread(const char* name, size_t stack_bytes,
   for (int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
 
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_bytes);
   pthread_t thread;
-  const int error = pthread_create(&thread, &attributes, function, argument);
-  pthread_attr_destroy(&attributes);
+  const auto start = [&](const std::optional<CpuMask>& cpus) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    if (cpus) pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus->data());
+    const int error = pthread_create(&thread, &attributes, function, argument);
+    pthread_attr_destroy(&attributes);
+    return error == 0;
+  };
+  // A caller that is pinned to one CPU must not pass that on. A sandbox may forbid the choice.
+  const bool has_started = start(ProcessAffinity()) || start(std::nullopt);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 
-  if (error != 0) return std::nullopt;
+  if (!has_started) return std::nullopt;
   pthread_setname_np(thread, name);
   return thread;
 }

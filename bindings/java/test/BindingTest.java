@@ -1,10 +1,11 @@
 package test;
 
+import static test.Checks.fails;
+import static test.Checks.same;
+
 import com.sun.management.ThreadMXBean;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -14,7 +15,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import rondel.Body;
@@ -43,14 +43,7 @@ public final class BindingTest {
       Spec.of("x", DType.FLOAT32, Shape.of(Dim.symbol("n", 0, 1 << 20)));
 
   public static void main(String[] arguments) throws ReflectiveOperationException {
-    for (Method test : BindingTest.class.getDeclaredMethods()) {
-      if (test.getModifiers() == Modifier.PUBLIC) {
-        try (Scope scope = new Scope()) {
-          test.invoke(new BindingTest(), scope);
-        }
-        System.out.println("passed " + test.getName());
-      }
-    }
+    Checks.runAll(new BindingTest());
   }
 
   public void theManualsExample(Scope unused) {
@@ -369,23 +362,5 @@ public final class BindingTest {
       Thread.sleep(10);
     }
     same(Counter.HANDLES_LIVE.value(), handles);
-  }
-
-  private static void same(Object got, Object want) {
-    if (!Objects.deepEquals(got, want)) {
-      throw new AssertionError("got and want: " + Arrays.deepToString(new Object[] {got, want}));
-    }
-  }
-
-  private static void fails(Class<? extends Throwable> type, String fragment, Runnable action) {
-    try {
-      action.run();
-    } catch (Throwable thrown) {
-      if (type.isInstance(thrown) && thrown.getMessage().contains(fragment)) {
-        return;
-      }
-      throw new AssertionError("want a " + type + " that mentions " + fragment, thrown);
-    }
-    throw new AssertionError("want a " + type + ", but nothing was thrown");
   }
 }

@@ -82,7 +82,7 @@ def _view(array: _Array) -> NDArray[Any]:
 def _call_python(
     function: Callable[..., object], access: str, address: int, count: int
 ) -> bytes | None:
-    """Returns the message of a failure. What is no Exception, such as Ctrl-C, reaches the caller."""
+    """Returns a failure's message. What is no Exception, such as Ctrl-C, reaches the caller."""
     try:
         views = [_view(array) for array in (_Array * count).from_address(address)]
         # The function may keep an array, whereas the call's memory is gone when it returns.

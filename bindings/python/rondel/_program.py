@@ -212,7 +212,7 @@ class Program(_native.Caller, Generic[_R_co]):
         return _native.program_code(current_scope(), self._handle, target)
 
     def close(self) -> None:
-        """Frees the program once the calls in progress finish, without waiting for its last reference.
+        """Frees the program once the calls in progress finish, whatever still refers to it.
 
         Later uses raise ClosedError. Closing it again does nothing.
         """
