@@ -16,6 +16,7 @@
 #include "runtime/program/load.h"
 #include "runtime/program/program_bytes.h"
 #include "runtime/recycler.h"
+#include "runtime/weight_buffer.h"
 
 namespace rondel::c_api {
 namespace {
@@ -44,7 +45,11 @@ absl::StatusOr<BufferRef> WeightFrom(const rd_array& array, const Port& port) {
   }
   const int64_t bytes = type.ByteSize().constant();
   RD_RETURN_IF_ERROR(CheckMemory(array.data, array.bytes, bytes));
-  if (type.dtype != DType::kBool) return Buffer::CopyOf(array.data, bytes, port.device);
+  if (type.dtype != DType::kBool) {
+    RD_ASSIGN_OR_RETURN(BufferRef weight, AllocateWeight(bytes, port.device));
+    RD_RETURN_IF_ERROR(CopyMemory(weight->data(), port.device, array.data, Device::kCpu, bytes));
+    return weight;
+  }
   RD_ASSIGN_OR_RETURN(BufferRef flags, Buffer::CopyOf(array.data, bytes));
   for (std::byte& flag : std::span(flags->data(), bytes)) flag = std::min(flag, std::byte{1});
   return OnDevice(std::move(flags), port.device);

@@ -9,6 +9,7 @@
 #include "runtime/mapped_buffer.h"
 #include "runtime/sequence.h"
 #include "runtime/weak_cache.h"
+#include "runtime/weight_buffer.h"
 
 namespace rondel {
 namespace {
@@ -90,7 +91,7 @@ class Deriver {
   absl::Status Allocate(int index) {
     if (derived_[index] != nullptr) return absl::OkStatus();
     const DerivedBuffer& buffer = executable_.derived[index];
-    RD_ASSIGN_OR_RETURN(derived_[index], Buffer::Allocate(buffer.bytes, buffer.device));
+    RD_ASSIGN_OR_RETURN(derived_[index], AllocateWeight(buffer.bytes, buffer.device));
     return absl::OkStatus();
   }
 
