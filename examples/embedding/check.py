@@ -1,5 +1,6 @@
-"""Checks the server, with the real model, against the tokenizers library and the model in Python."""
+"""Checks the server, with the real model, against the tokenizers library and Python's model."""
 
+import argparse
 import contextlib
 import sys
 import tempfile
@@ -25,9 +26,12 @@ AWKWARD = [
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="check", description=__doc__)
+    parser.add_argument("--onnx", type=Path, help="an export of the model, for the server to use")
+    options = parser.parse_args()
     source, sentences = model_folder(), SENTENCES + AWKWARD
     with tempfile.TemporaryDirectory() as folder:
-        prepare(source, Path(folder))
+        prepare(source, Path(folder), options.onnx)
         with contextlib.closing(Client(Path(folder))) as client:
             served = np.array(client.embed(sentences))
     expected = Encoder.load(source).embed(*map(rd.asarray, tokenize(source, sentences))).numpy()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rondel as rd
-from examples.minilm.model import Encoder
+from examples.minilm.model import Encoder, pool
 
 
 def write_folder(folder: Path, program: rd.Program[rd.Tensor], pieces: Sequence[str]) -> None:
@@ -24,9 +24,29 @@ def read_pieces(source: Path) -> list[str]:
     return sorted(ids, key=ids.get)
 
 
-def prepare(source: Path, folder: Path) -> None:
-    encoder = Encoder.load(source)
-    write_folder(folder, rd.compile(encoder.embed, *encoder.specs()), read_pieces(source))
+def compile_onnx(path: Path) -> rd.Program[rd.Tensor]:
+    """An export of BERT ends at its tokens' states. This makes one program of it and the pooling."""
+    bert = rd.load_onnx(path)
+
+    def embed(ids: rd.Tensor, mask: rd.Tensor) -> rd.Tensor:
+        given = {
+            "input_ids": ids,
+            "attention_mask": rd.astype(mask, rd.int64),
+            "token_type_ids": rd.zeros_like(ids),
+        }
+        return pool(bert(**{name: given[name] for name in bert.inputs})[0], mask)
+
+    shape = rd.Dim("batch", 1, 32), rd.Dim("sequence", 1, 256)
+    return rd.compile(embed, rd.Spec(shape, rd.int64), rd.Spec(shape, rd.bool))
+
+
+def prepare(source: Path, folder: Path, onnx: Path | None = None) -> None:
+    if onnx:
+        program = compile_onnx(onnx)
+    else:
+        encoder = Encoder.load(source)
+        program = rd.compile(encoder.embed, *encoder.specs())
+    write_folder(folder, program, read_pieces(source))
 
 
 def main() -> None:
@@ -35,8 +55,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="prepare", description=__doc__)
     parser.add_argument("folder", type=Path, help="an absolute path")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a Hub name, or an absolute path")
+    parser.add_argument("--onnx", type=Path, help="an export of that model, to use for its layers")
     options = parser.parse_args()
-    prepare(model_folder(options.model), options.folder)
+    prepare(model_folder(options.model), options.folder, options.onnx)
 
 
 if __name__ == "__main__":

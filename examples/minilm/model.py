@@ -11,6 +11,13 @@ import rondel as rd
 MAX_BATCH = 256
 
 
+def pool(states: rd.Tensor, mask: rd.Tensor) -> rd.Tensor:
+    """A unit vector for each sentence, along the mean of its tokens' states."""
+    total = rd.sum(rd.where(mask[:, :, None], states, 0), axis=1)
+    length = rd.sqrt(rd.sum(total * total, axis=1, keepdims=True))
+    return total / rd.maximum(length, 1e-12)
+
+
 @dataclass(frozen=True)
 class Encoder:
     """Each method takes `ids` [batch, sequence], and a bool `mask` that is false on padding."""
@@ -40,11 +47,7 @@ class Encoder:
         return rd.Spec(shape, rd.int64), rd.Spec(shape, rd.bool)
 
     def embed(self, ids: rd.Tensor, mask: rd.Tensor) -> rd.Tensor:
-        """A unit vector for each sentence, along the mean of its tokens' states."""
-        states = self.token_states(ids, mask)
-        total = rd.sum(rd.where(mask[:, :, None], states, 0), axis=1)
-        length = rd.sqrt(rd.sum(total * total, axis=1, keepdims=True))
-        return total / rd.maximum(length, 1e-12)
+        return pool(self.token_states(ids, mask), mask)
 
     def token_states(self, ids: rd.Tensor, mask: rd.Tensor) -> rd.Tensor:
         """The last layer's output, [batch, sequence, width]."""
