@@ -10,9 +10,10 @@
 
 namespace rondel {
 
+inline constexpr int64_t kHugePage = int64_t{2} << 20;
+
 // Memory for std::free, aligned as a buffer is, or null if there is none.
 inline void* AllocateAligned(int64_t bytes) {
-  constexpr int64_t kHugePage = int64_t{2} << 20;
   const bool huge = bytes >= kHugePage;
   void* data = nullptr;
   if (posix_memalign(&data, huge ? kHugePage : Buffer::kAlignment,

@@ -20,8 +20,10 @@ class Shelf {
  public:
   // The newest that fits and wastes little, since that one is the likeliest to be in a cache.
   void* Take(int64_t bytes) {
+    // Aligning to a huge page may leave that much of a block's end, which is never touched.
+    const int64_t most = bytes + bytes / 4 + (bytes + bytes / 8 >= kHugePage ? kHugePage : 0);
     for (int i = count_ - 1; i >= 0; --i) {
-      if (blocks_[i].bytes >= bytes && blocks_[i].bytes <= bytes + bytes / 4) return Remove(i);
+      if (blocks_[i].bytes >= bytes && blocks_[i].bytes <= most) return Remove(i);
     }
     return nullptr;
   }

@@ -1,6 +1,8 @@
 """Calls from NumPy arrays, which take native paths that must behave as the general one does."""
 
+import os
 import resource
+import subprocess
 import sys
 import threading
 import unittest
@@ -182,6 +184,20 @@ class ArrayCallTest(unittest.TestCase):
         self.assertTrue(x.nbytes <= resident() - before <= 136 << 20)
         self.double.free_intermediates()
         self.assertLess(resident() - before, x.nbytes / 2)
+
+    def test_a_new_process_reuses_one_block_at_any_size(self):
+        script = """if True:
+            import numpy as np, rondel as rd
+            double = rd.compile(lambda x: x * 2, rd.Spec((rd.Dim("n", 0, 1 << 26),)))
+            for kibibytes in (32, 130, 2000, 2048, 3072, 4096, 6144):
+                x = np.ones(kibibytes << 8, np.float32)
+                print(len({double.run(x).ctypes.data for _ in range(5)}))
+        """
+        # With this, each block is a mapping of its own, whose unused end malloc cannot trim.
+        environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "16384"}
+        environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+        printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
+        self.assertEqual(printed.split(), [b"1"] * 7)
 
     def test_threads_get_their_own_outputs(self):
         wrong = []
