@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "c_api/boundary.h"
 #include "c_api/callee.h"
@@ -98,8 +99,10 @@ RD_API const char* rd_onnx_operators(rd_scope scope) {
   return ValueInBasicScope<const char*>(scope, [](BasicScope& opened) {
     std::string text;
     for (const onnx::Row& row : onnx::Rows()) {
-      absl::StrAppend(&text, row.name, "\t", row.since, "\t",
-                      std::min(row.until, onnx::kNewestOpset), "\t", row.note, "\n");
+      absl::StrAppend(
+          &text, row.name, "\t", row.since, "\t",
+          absl::StrContains(row.name, '.') ? row.since : std::min(row.until, onnx::kNewestOpset),
+          "\t", row.note, "\n");
     }
     return opened.Lend(std::move(text));
   });

@@ -62,6 +62,7 @@ class ModelCompiler {
   }
 
   absl::Status Trace(Importer& importer) {
+    importer.recording().generator = source_.generator;
     Items arguments;
     for (int index = 0; index < std::ssize(model_.inputs); ++index) {
       RD_ASSIGN_OR_RETURN(arguments.emplace_back(), ItemForInput(importer, index));
@@ -132,6 +133,7 @@ class ModelCompiler {
       RD_RETURN_IF_ERROR(recording.Assert(std::move(assertion)));
     }
     RD_ASSIGN_OR_RETURN(std::shared_ptr<TracedProgram> program, recording.Finish(source_.limits));
+    if (!source_.generator.empty()) RD_RETURN_IF_ERROR(program->SeedAfresh());
     RD_RETURN_IF_ERROR(program->Prepare());
     return Compiled{.program = std::move(program), .guards = guards_};
   }

@@ -19,6 +19,8 @@ struct Source {
   InputShapes inputs;
   CompileOptions options;
   Program::Limits limits;
+  // Empty if the model draws from the process's generator.
+  std::vector<Tensor> generator;
 };
 
 struct Compiled {

@@ -24,9 +24,9 @@ class ImportRecording final : public Recording {
     }
   }
 
-  Value Load(const std::shared_ptr<Cell>& cell) override { return program_.Load(cell); }
+  Value Load(const std::shared_ptr<Cell>& cell) override { return program_.Load(Own(cell)); }
   absl::Status Store(const std::shared_ptr<Cell>& cell, Value value) override {
-    return program_.Store(cell, std::move(value));
+    return program_.Store(Own(cell), std::move(value));
   }
   bool IsGiven(const Value& value) const override { return program_.IsGiven(value); }
   absl::Status AllowRead(const TensorType& /*type*/, absl::string_view /*place*/) override {
@@ -43,8 +43,17 @@ class ImportRecording final : public Recording {
 
   // The node that is being imported.
   std::string place;
+  // Tensors from outside that stand in for the process's generator's, by name.
+  std::vector<Tensor> generator;
 
  private:
+  const std::shared_ptr<Cell>& Own(const std::shared_ptr<Cell>& cell) const {
+    for (const Tensor& own : generator) {
+      if (Tracer::IsGenerator(*cell) && own.cell()->name() == cell->name()) return own.cell();
+    }
+    return cell;
+  }
+
   ProgramRecording program_;
   std::vector<Assertion> assertions_;
   absl::flat_hash_set<Dim> asserted_;

@@ -1,5 +1,7 @@
 #include "jit/onnx/input_shapes.h"
 
+#include <algorithm>
+#include <functional>
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
@@ -63,6 +65,8 @@ class SymbolTable {
     return symbol;
   }
 
+  size_t size() const { return names_.size(); }
+
   absl::Status CheckAllUsed() const {
     if (unused_.empty()) return absl::OkStatus();
     return ValueError("no dynamic axis is named '", *unused_.begin(), "'; the model has (",
@@ -95,6 +99,9 @@ absl::StatusOr<InputShapes> InputShapes::Of(const Model& model,
     for (const InputDef::Axis& axis : input.axes) {
       const int number = static_cast<int>(shape.size());
       shape.push_back(axis.size >= 0 ? axis.size : table.SymbolFor(input, number, result.facts));
+    }
+    if (table.size() > kMaxSymbols) {
+      return UnsupportedError("the model has over the limit of ", kMaxSymbols, " dynamic sizes");
     }
   }
   RD_RETURN_IF_ERROR(table.CheckAllUsed());

@@ -16,6 +16,8 @@ struct Item {
     kSequence,
     // A sequence whose length is symbolic, as one tensor that has an element in each row.
     kStack,
+    // The end of a sequence that a loop carries: the `elements` that this trip has appended.
+    kTail,
   };
 
   Item() = default;
@@ -24,9 +26,9 @@ struct Item {
   Item(const Value& value) : Item(value ? Item(Tensor(value, Device::kCpu)) : Item()) {}
   // NOLINTEND(google-explicit-constructor)
 
-  static Item Sequence(std::vector<Tensor> elements) {
+  static Item Sequence(std::vector<Tensor> elements, Kind kind = Kind::kSequence) {
     Item item;
-    item.kind = Kind::kSequence;
+    item.kind = kind;
     item.elements = std::make_shared<const std::vector<Tensor>>(std::move(elements));
     return item;
   }
@@ -44,6 +46,8 @@ struct Item {
   std::shared_ptr<const std::vector<Tensor>> elements;
   // As ElementType's.
   int packed_bits = 0;
+  // The sequence that a tail is the end of.
+  const Item* origin = nullptr;
 };
 
 struct Items : std::vector<Item> {

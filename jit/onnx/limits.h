@@ -16,7 +16,9 @@ inline constexpr int64_t kMaxNodes = int64_t{1} << 18;
 // Of subgraphs and calls of functions.
 inline constexpr int kMaxNesting = 32;
 // Of the main graph's inputs, and of its outputs.
-inline constexpr int kMaxPorts = 4096;
+inline constexpr int kMaxPorts = 2048;
+// The dynamic axes of the inputs, counting those of one name once.
+inline constexpr int kMaxSymbols = 512;
 // The trips of a loop that has to be unrolled, and the tensors in a sequence.
 inline constexpr int kMaxUnrolled = 1024;
 // The elements of a value that an operator needs on the host.

@@ -24,6 +24,17 @@ absl::StatusOr<CompileOptions> CompileOptionsFor(const LoadOptions& options) {
   return chosen;
 }
 
+absl::StatusOr<std::vector<Tensor>> NewGenerator() {
+  std::vector<Tensor> generator;
+  for (const char* name : {kSeedName, kDrawsName}) {
+    const uint64_t word = 0;
+    RD_ASSIGN_OR_RETURN(BufferRef buffer, Buffer::CopyOf(&word, sizeof(word)));
+    const Value value(TensorType{DType::kUInt64, {}}, std::move(buffer));
+    generator.emplace_back(value, Device::kCpu).cell()->set_name(name);
+  }
+  return generator;
+}
+
 // The file is let go before anything is compiled, so its weights are never in memory three times.
 absl::StatusOr<Model> ReadModelAt(const std::string& path, bool copy, ReadOptions options) {
   RD_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(path, copy));
@@ -39,6 +50,9 @@ absl::StatusOr<Loaded> Load(Model model, const LoadOptions& options,
   RD_ASSIGN_OR_RETURN(source.inputs, InputShapes::Of(source.model, bounds));
   RD_RETURN_IF_ERROR(source.model.output_refusal);
   RD_ASSIGN_OR_RETURN(source.options, CompileOptionsFor(options));
+  if (options.fresh_seed) {
+    RD_ASSIGN_OR_RETURN(source.generator, NewGenerator());
+  }
   RD_ASSIGN_OR_RETURN(Compiled compiled, CompileModel(source, /*sample=*/nullptr));
   if (compiled.program != nullptr) return Loaded(std::move(compiled.program));
   return MakeFamily(std::move(source), std::move(compiled.reason));

@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
+#include "jit/onnx/contrib/operators.h"
 #include "jit/onnx/numeric/operators.h"
 #include "jit/onnx/structure/operators.h"
 #include "runtime/errors.h"
@@ -16,7 +17,9 @@ absl::string_view NameOfRow(const Row& row) { return row.name; }
 
 std::vector<Row> GatherRows() {
   std::vector<Row> rows;
-  for (const absl::Span<const Operator> list : NumericOperators()) {
+  std::vector<absl::Span<const Operator>> lists = NumericOperators();
+  lists.insert(lists.end(), {FusedOperators(), FusedAttentionOperators()});
+  for (const absl::Span<const Operator> list : lists) {
     for (const Operator& op : list) rows.push_back({op});
   }
   for (const auto list :

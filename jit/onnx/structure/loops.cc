@@ -1,5 +1,6 @@
 #include "jit/onnx/structure/loops.h"
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -35,8 +36,12 @@ bool MayStay(const TensorType& before, const TensorType& after) {
 
 class LoopImport {
  public:
-  LoopImport(NodeImport& n, const Iteration& loop)
-      : n_(n), importer_(n.importer()), loop_(loop), carried_(loop.state.size()) {}
+  LoopImport(NodeImport& n, const Iteration& loop, bool stacks_sequences = false)
+      : stacks_sequences_(stacks_sequences),
+        n_(n),
+        importer_(n.importer()),
+        loop_(loop),
+        carried_(loop.state.size()) {}
 
   absl::StatusOr<Items> Run() {
     const size_t assertions = importer_.recording().assertions().size();
@@ -44,6 +49,7 @@ class LoopImport {
     if (importer_.must_stop()) return probe.ok() ? UnsupportedError("too long") : probe.status();
     importer_.recording().WithdrawAssertions(assertions);
     if (!probe.ok()) {
+      if (stacks_sequences_) return probe.status();
       absl::StatusOr<Items> unrolled = Unroll(nullptr);
       if (unrolled.ok() || unrolled.status() == probe.status()) return unrolled;
       return ErrorKind{unrolled.status().code()}(unrolled.status().message(),
@@ -185,15 +191,68 @@ class LoopImport {
     return trip.items;
   }
 
+  // The tensors of a sequence may differ in shape, unless a probe shows that they do not.
+  const bool stacks_sequences_;
   NodeImport& n_;
   Importer& importer_;
   const Iteration& loop_;
   const size_t carried_;
 };
 
+bool IsEmptySequence(const Item& item) {
+  return item.kind == Item::Kind::kSequence && item.elements->empty();
+}
+
+// A sequence that starts empty, that each trip appends one tensor to, and that no trip reads, is
+// a stacked result by another name. Any other use of it is an error here.
+absl::StatusOr<Items> IterateWithStacks(NodeImport& n, const Iteration& loop) {
+  const size_t carried = loop.state.size();
+  const auto body = [&](const Value& index, const Items& tensors) -> absl::StatusOr<Trip> {
+    Items state;
+    auto tensor = tensors.begin();
+    for (const Item& item : loop.state) {
+      state.push_back(IsEmptySequence(item) ? Item::Sequence({}, Item::Kind::kTail) : *tensor++);
+      state.back().origin = IsEmptySequence(item) ? &item : nullptr;
+    }
+    RD_ASSIGN_OR_RETURN(Trip trip, loop.body(index, state));
+    if (trip.items.size() < carried) return ValueError("the body gives less than its state");
+    Items items;
+    for (size_t i = 0; i < trip.items.size(); ++i) {
+      if (i >= carried || !IsEmptySequence(loop.state[i])) items.push_back(trip.items[i]);
+    }
+    for (size_t i = 0; i < carried; ++i) {
+      if (!IsEmptySequence(loop.state[i])) continue;
+      const Item& tail = trip.items[i];
+      if (tail.origin != &loop.state[i] || tail.elements->empty()) {
+        return UnsupportedError("a trip does not append to its sequence");
+      }
+      items.emplace_back(tail.elements->front());
+    }
+    return Trip{trip.goes_on, std::move(items)};
+  };
+  Iteration stacking = {loop.count, loop.starts, loop.state, body};
+  const size_t stacks = std::erase_if(stacking.state, IsEmptySequence);
+  RD_ASSIGN_OR_RETURN(Items results, LoopImport(n, stacking, /*stacks_sequences=*/true).Run());
+  const Items rows(results.end() - static_cast<int64_t>(stacks), results.end());
+  results.resize(results.size() - stacks);
+  auto row = rows.begin();
+  for (int64_t i = 0; i < carried; ++i) {
+    if (!IsEmptySequence(loop.state[i])) continue;
+    results.insert(results.begin() + i, Item::Stack(n.importer().Read(row++->tensor)));
+  }
+  return results;
+}
+
 }  // namespace
 
 absl::StatusOr<Items> Iterate(NodeImport& n, const Iteration& loop) {
+  if (std::ranges::any_of(loop.state, IsEmptySequence)) {
+    ImportRecording& recording = n.importer().recording();
+    const size_t assertions = recording.assertions().size();
+    absl::StatusOr<Items> results = IterateWithStacks(n, loop);
+    if (results.ok() || n.importer().must_stop()) return results;
+    recording.WithdrawAssertions(assertions);
+  }
   return LoopImport(n, loop).Run();
 }
 

@@ -1,5 +1,6 @@
 // Sequences and optionals. They exist only while tracing, so they cost nothing when a model runs.
 
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -83,6 +84,14 @@ Result SequenceAt(NodeImport& n) {
 }
 
 Result SequenceInsert(NodeImport& n) {
+  if (const Item& tail = n.item(0); tail.kind == Item::Kind::kTail) {
+    if (!tail.elements->empty() || !n.has_input(1) || n.has_input(2)) {
+      return UnsupportedError("a trip may only append one tensor");
+    }
+    Item longer = tail;
+    longer.elements = std::make_shared<const Tensors>(1, n.item(1).tensor);
+    return longer;
+  }
   RD_ASSIGN_OR_RETURN(Tensors elements, ElementsOf(n, 0));
   if (!n.has_input(1)) return ValueError("the tensor to insert is missing");
   const int64_t length = std::ssize(elements);
