@@ -141,8 +141,11 @@ absl::StatusOr<Dim> RangeLength(NodeImport& n) {
     if (!std::isfinite(length)) return ValueError("the range has no finite length");
     return Dim(static_cast<int64_t>(std::clamp(length, 0.0, 0x1p62)));
   }
-  RD_ASSIGN_OR_RETURN(const int64_t delta, n.InputInt(2));
-  if (delta == 0) return ValueError("the step is zero");
+  RD_ASSIGN_OR_RETURN(const Dim delta, n.InputDim(2));
+  RD_ASSIGN_OR_RETURN(const int64_t descends, n.Fix(IsLess(delta, 0)));
+  const Dim sign = descends != 0 ? -1 : 1;
+  RD_RETURN_IF_ERROR(
+      n.context().RequireLessEqual(1, delta * sign, [] { return ValueError("the step is zero"); }));
   Dim span;
   if (const auto differences = importer.host().Differences(n.input(0), n.input(1))) {
     span = differences->front();
@@ -151,7 +154,6 @@ absl::StatusOr<Dim> RangeLength(NodeImport& n) {
     RD_ASSIGN_OR_RETURN(const Dim limit, n.InputDim(1));
     span = limit - start;
   }
-  const Dim sign = delta > 0 ? 1 : -1;
   return importer.facts().Simplify(Max(CeilDiv(span * sign, delta * sign), 0));
 }
 

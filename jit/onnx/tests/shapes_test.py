@@ -108,6 +108,19 @@ class ShapeChainTest(ModelTest):
         )
         self.assertEqual(shapes_of(program.outputs), ["n - 1"])
 
+    def test_the_step_of_a_range_may_be_a_size(self):
+        program = self.assert_as_reference(
+            """g (float[b, s] x) => (int64 y) <int64 zero = {0}, int64 one = {1}> {
+                count = Size(x)
+                shape = Shape(x)
+                s = Gather(shape, one)
+                y = Range(zero, count, s)
+            }""",
+            [floats(2, 1)],
+            [floats(3, 4)],
+        )
+        self.assertEqual(shapes_of(program.outputs), ["b"])
+
     def test_slices_of_a_dynamic_axis(self):
         far = 2**63 - 1
         for start, end, step in [
