@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "jit/trace/program_recording.h"
 #include "runtime/errors.h"
 
@@ -35,8 +36,11 @@ class ImportRecording final : public Recording {
   absl::Status Compute(const Value& value) override { return AllowRead(value.type(), ""); }
   absl::Status Assert(Assertion assertion) override {
     if (!asserted_.insert(assertion.non_negative).second) return absl::OkStatus();
-    assertion.failure =
-        ErrorKind{assertion.failure.code()}(place, ": ", assertion.failure.message());
+    assertion.failure = ErrorKind{assertion.failure.code()}(
+        place, ": ", assertion.failure.message(),
+        absl::StrContains(assertion.failure.message(), "broadcast")
+            ? " (a dynamic axis never stretches: if one is 1, say so in dims)"
+            : "");
     assertions_.push_back(std::move(assertion));
     return absl::OkStatus();
   }

@@ -7,6 +7,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "jit/graph/build.h"
 #include "jit/onnx/limits.h"
+#include "jit/onnx/literals.h"
 #include "jit/onnx/node_import.h"
 #include "jit/onnx/survey.h"
 #include "jit/onnx/table.h"
@@ -24,8 +25,8 @@ constexpr int64_t kBudget = 2 * kMaxNodes;
 constexpr int64_t kStepsPerNode = 64;
 constexpr int64_t kNamesPerNode = 8;
 
-bool IsFromWeight(const std::vector<Element>& elements) {
-  return std::ranges::any_of(elements, &Element::is_from_weight);
+bool IsProvisional(const std::vector<Element>& elements) {
+  return std::ranges::any_of(elements, &Element::is_provisional);
 }
 
 }  // namespace
@@ -56,9 +57,7 @@ absl::StatusOr<Item> Importer::AddInput(int index, const Shape& declared, const 
                                                input.name, {.type = {input.dtype, declared}}));
   const Value placeholder = tracer_.Read(tensor);
   input_of_placeholder_[placeholder.node()] = index;
-  // A slice keeps each axis by itself, where a reshape would divide by the other sizes.
-  return Item(
-      build::Slice(placeholder, Shape(current.size(), 0), Ints(current.size(), 1), current));
+  return Item(Resized(placeholder, current));
 }
 
 absl::StatusOr<Item> Importer::ItemFor(const TensorDef& tensor, bool is_initializer) {
@@ -116,8 +115,9 @@ absl::StatusOr<Items> Importer::RunGraph(const GraphDef& graph, Frame frame,
 }
 
 absl::StatusOr<Items> Importer::RunNode(const NodeDef& node, const Frame& frame, Items inputs) {
-  const size_t names = node.inputs.size() + node.outputs.size() + node.attributes.size();
-  work_ += 1 + static_cast<int64_t>(names) / kNamesPerNode;
+  // A variadic operator makes a node of each input.
+  work_ += std::max<int64_t>(1, std::ssize(node.inputs) - 2) +
+           (std::ssize(node.outputs) + std::ssize(node.attributes)) / kNamesPerNode;
   if (IsOverBudget()) {
     return UnsupportedError("unrolled, the model has over the limit of ", kBudget, " nodes");
   }
@@ -172,7 +172,7 @@ absl::Status Importer::Settle(Item& item) {
     return absl::OkStatus();
   }
   const std::optional<std::vector<Element>> elements = host_.Elements(value, kEffortToSettle);
-  if (!elements || count != 1 || IsFromWeight(*elements)) return absl::OkStatus();
+  if (!elements || count != 1 || IsProvisional(*elements)) return absl::OkStatus();
   const Element& element = elements->front();
   if (element.bits) {
     item = build::ConstantBits(value.dtype(), *element.bits, value.shape());
@@ -184,7 +184,7 @@ absl::Status Importer::Settle(Item& item) {
 
 std::optional<std::vector<Element>> Importer::Peek(const Value& value) {
   std::optional<std::vector<Element>> elements = host_.Elements(value, kEffortToPeek);
-  if (elements && IsFromWeight(*elements)) return std::nullopt;
+  if (elements && IsProvisional(*elements)) return std::nullopt;
   return elements;
 }
 

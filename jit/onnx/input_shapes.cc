@@ -60,7 +60,8 @@ class SymbolTable {
     unused_.erase(key);
     names_.push_back(name);
     facts.AddSymbol(name, bounds, /*is_named=*/is_verbatim || is_bounded);
-    const Dim symbol = Dim::Symbol(name, bounds.min, bounds.max);
+    const Dim symbol =
+        bounds.min == bounds.max ? bounds.min : Dim::Symbol(name, bounds.min, bounds.max);
     if (!is_alone) symbols_.emplace(label, symbol);
     return symbol;
   }

@@ -41,6 +41,11 @@ absl::StatusOr<Value> Literal(const void* data, const TensorType& type) {
   return Compacted(Value(type, std::move(buffer)));
 }
 
+// A slice keeps each axis by itself, where a reshape would divide by the other sizes.
+Value Resized(const Value& x, const Shape& shape) {
+  return build::Slice(x, Shape(shape.size(), 0), std::vector<int64_t>(shape.size(), 1), shape);
+}
+
 Value VectorOf(absl::Span<const Dim> dims) {
   if (dims.empty()) return build::Integer(DType::kInt64, 0, {0});
   std::vector<Value> pieces;

@@ -1,4 +1,4 @@
-// Values whose elements are given.
+// Values whose elements or sizes are given.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,9 @@ Value Compacted(const Value& buffer);
 // Any byte but zero is a true bool, and becomes 1.
 absl::StatusOr<BufferRef> CopyOfElements(const void* data, const TensorType& type);
 absl::StatusOr<Value> Literal(const void* data, const TensorType& type);
+
+// x with sizes that are equal to its own, but of another form.
+Value Resized(const Value& x, const Shape& shape);
 
 // An int64 vector.
 Value VectorOf(absl::Span<const Dim> dims);

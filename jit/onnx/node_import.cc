@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "jit/onnx/literals.h"
 #include "runtime/errors.h"
 
 namespace rondel::onnx {
@@ -13,6 +14,10 @@ double NumberOf(const Element& element) {
   if (IsFloat(element.dtype)) return DecodeFloat(element.dtype, *element.bits);
   if (IsUnsigned(element.dtype)) return static_cast<double>(*element.bits);
   return static_cast<double>(DecodeInteger(element.dtype, *element.bits));
+}
+
+bool IsOneOrEmpty(const Dim& size) {
+  return !size.is_constant() && size.AsSymbol() == nullptr && ProvablyLessEqual(size, 1);
 }
 
 absl::StatusOr<Ints> FixAll(NodeContext& n, const std::vector<Dim>& dims) {
@@ -76,7 +81,35 @@ int NodeImport::PackedBits(int index) {
   return item(index).packed_bits;
 }
 
+absl::StatusOr<Shape> NodeImport::WithOnes(Shape shape, const Shape& other) {
+  for (size_t i = 1; i <= std::min(shape.size(), other.size()); ++i) {
+    Dim& size = shape[shape.size() - i];
+    const Dim& rival = other[other.size() - i];
+    if (!IsOneOrEmpty(size) || rival == size || rival == 1) continue;
+    RD_RETURN_IF_ERROR(context_.RequireEqual(size, 1, [&] {
+      return ValueError("an empty axis does not stretch to ", rival.ToString());
+    }));
+    size = 1;
+  }
+  return shape;
+}
+
+absl::Status NodeImport::LetInputsStretch() {
+  for (Value& x : values_) {
+    if (!x || std::ranges::none_of(x.shape(), IsOneOrEmpty)) continue;
+    // Its neighbours are enough, since a variadic operator takes its inputs in turn.
+    const int64_t index = &x - values_.data();
+    for (const Value& other : absl::MakeSpan(values_).subspan(std::max<int64_t>(index - 2, 0), 5)) {
+      if (!other) continue;
+      RD_ASSIGN_OR_RETURN(const Shape shape, WithOnes(x.shape(), other.shape()));
+      x = Resized(x, shape);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Items> NodeImport::RunNumeric(const Row& row) {
+  RD_RETURN_IF_ERROR(LetInputsStretch());
   for (int index = 0; index < input_count(); ++index) {
     if (has_input(index) || item(index).kind == Item::Kind::kNothing) continue;
     return ValueError("input ", index, " is a sequence");

@@ -36,6 +36,10 @@ class NodeImport final : public NodeContext {
   absl::StatusOr<std::optional<std::vector<Dim>>> DimsOr(int index, absl::string_view attribute);
   absl::StatusOr<std::optional<Ints>> IntsOr(int index, absl::string_view attribute);
 
+  // A slice such as x[:, :1] has size 0 if x is empty, and so would not broadcast. Where such an
+  // axis meets another size, this requires it to be 1, and gives the shape with that.
+  absl::StatusOr<Shape> WithOnes(Shape shape, const Shape& other);
+
   absl::string_view op_type() const override;
   int opset() const override { return opset_; }
   int input_count() const override { return static_cast<int>(items_.size()); }
@@ -66,6 +70,7 @@ class NodeImport final : public NodeContext {
 
  private:
   absl::StatusOr<Items> RunNumeric(const Row& row);
+  absl::Status LetInputsStretch();
   absl::Status RefuseWhatWasIgnored(const Row& row) const;
   absl::StatusOr<std::vector<Element>> Demand(int index);
   Frame::Closure Find(absl::string_view name) const;

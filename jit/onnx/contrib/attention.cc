@@ -87,6 +87,8 @@ absl::StatusOr<Value> ScoreBias(NodeContext& n, const Value& keys, const Value& 
 Outputs Attention(NodeContext& n) {
   RD_RETURN_IF_ERROR(Refuse(n, {"do_rotary", "past_present_share_buffer"}, {6}));
   RD_ASSIGN_OR_RETURN(const int64_t heads, CountAttribute(n, "num_heads"));
+  // It matters only with do_rotary.
+  n.Int("rotary_embedding_dim");
   RD_RETURN_IF_ERROR(ExpectRank("weights", n.input(1), 2));
   const Ints given = n.IntList("qkv_hidden_sizes").value_or(Ints());
   const Shape sizes = given.size() == 3 ? Shape(given.begin(), given.end())

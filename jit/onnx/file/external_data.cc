@@ -61,8 +61,8 @@ absl::StatusOr<std::string> ExternalData::Resolve(const std::string& location) c
 absl::StatusOr<BufferRef> ExternalData::Read(const std::string& location, int64_t offset,
                                              int64_t bytes) {
   RD_ASSIGN_OR_RETURN(const std::string path, Resolve(location));
-  BufferRef& buffer = buffers_[{path, offset, bytes}];
-  if (buffer != nullptr) return buffer;
+  std::weak_ptr<Buffer>& shared = buffers_[{path, offset, bytes}];
+  if (BufferRef buffer = shared.lock()) return buffer;
 
   // Opening a pipe would otherwise wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
@@ -79,7 +79,8 @@ absl::StatusOr<BufferRef> ExternalData::Read(const std::string& location, int64_
   if ((bytes_read_[path] += bytes) > status.st_size) return ValueError("its tensors overlap");
   RD_ASSIGN_OR_RETURN(BufferRef filled, Buffer::Allocate(bytes));
   RD_RETURN_IF_ERROR(Fill(descriptor, offset, *filled));
-  return buffer = std::move(filled);
+  shared = filled;
+  return filled;
 }
 
 }  // namespace rondel::onnx

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -25,7 +26,8 @@ class ExternalData {
   const std::string model_path_;
   // By the file's real path.
   std::map<std::string, int64_t> bytes_read_;
-  std::map<std::tuple<std::string, int64_t, int64_t>, BufferRef> buffers_;
+  // Bytes that a tensor has made a copy of and let go are read, and counted, again.
+  std::map<std::tuple<std::string, int64_t, int64_t>, std::weak_ptr<Buffer>> buffers_;
 };
 
 }  // namespace rondel::onnx

@@ -146,6 +146,14 @@ std::optional<Fraction> Select(const Dim& flag, const Fraction& a, const Fractio
   return Fraction{b.numerator + flag * (a.numerator - b.numerator), a.denominator};
 }
 
+// Such as the constant of a hash, which no arithmetic on shapes has.
+bool IsLargeFactor(const Element& x) {
+  const std::optional<Fraction> fraction = x.bits ? FractionOf(x) : std::nullopt;
+  const int64_t limit = int64_t{1} << (x.dtype == DType::kInt64 ? 24 : 12);
+  return fraction &&
+         (fraction->numerator.constant() > limit || fraction->numerator.constant() < -limit);
+}
+
 std::optional<Element> Compute(ScalarOp op, DType result, absl::Span<const Element> operands) {
   const DType dtype = operands.back().dtype;
   if (!Accepts(op, dtype)) return std::nullopt;
@@ -191,7 +199,10 @@ std::optional<Dim> Element::AsDim() const {
 
 std::optional<Element> ApplyScalar(ScalarOp op, DType result, absl::Span<const Element> operands) {
   std::optional<Element> element = Compute(op, result, operands);
-  if (element) element->is_from_weight = std::ranges::any_of(operands, &Element::is_from_weight);
+  if (!element) return element;
+  element->is_provisional = std::ranges::any_of(operands, &Element::is_provisional) ||
+                            (!element->bits && absl::c_any_of(operands, IsLargeFactor) &&
+                             (op == ScalarOp::kMul || op == ScalarOp::kAdd));
   return element;
 }
 

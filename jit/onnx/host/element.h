@@ -26,8 +26,9 @@ struct Element {
   // If it is. Only a float has a denominator, which is never negative.
   Dim numerator = 0;
   Dim denominator = 1;
-  // It holds only until someone replaces a weight.
-  bool is_from_weight = false;
+  // Good for a shape, but not to stand in for data: it holds only until someone replaces a weight,
+  // or only while a large product neither wraps nor rounds.
+  bool is_provisional = false;
 };
 
 // Nothing if no dim expression gives what the op would.

@@ -77,8 +77,8 @@ std::optional<int64_t> CountOf(const Shape& shape) {
   return count.constant();
 }
 
-std::optional<Element> Tainted(std::optional<Element> element, bool is_from_weight) {
-  if (element) element->is_from_weight |= is_from_weight;
+std::optional<Element> Tainted(std::optional<Element> element, bool is_provisional) {
+  if (element) element->is_provisional |= is_provisional;
   return element;
 }
 
@@ -194,7 +194,7 @@ std::optional<Element> HostValues::Compute(const Value& value, const Index& inde
       return Map(node, index);
     case Opcode::kCheck: {
       const std::optional<Element> ok = At(node.operand(1), index);
-      return ok && ok->bits == 1 ? Tainted(At(node.operand(0), index), ok->is_from_weight)
+      return ok && ok->bits == 1 ? Tainted(At(node.operand(0), index), ok->is_provisional)
                                  : std::nullopt;
     }
     case Opcode::kPad:
@@ -230,7 +230,7 @@ std::optional<Element> HostValues::Map(const Node& node, const Index& index) {
     std::optional<Element> element = read(operand);
     if (!element) return std::nullopt;
     if (op == ScalarOp::kSelect && operands.empty() && element->bits) {
-      return Tainted(read(node.operand(*element->bits != 0 ? 1 : 2)), element->is_from_weight);
+      return Tainted(read(node.operand(*element->bits != 0 ? 1 : 2)), element->is_provisional);
     }
     operands.push_back(*std::move(element));
   }
@@ -238,7 +238,7 @@ std::optional<Element> HostValues::Map(const Node& node, const Index& index) {
   if (!result || result->bits) return result;
   return Tainted(
       Element::Ratio(result->dtype, facts_.Simplify(result->numerator), result->denominator),
-      result->is_from_weight);
+      result->is_provisional);
 }
 
 std::optional<Element> HostValues::Pad(const Node& node, Index index) {
@@ -272,7 +272,7 @@ std::optional<Element> HostValues::Gather(const Node& node, const Index& index) 
   Index inner(index.begin(), first);
   inner.push_back(*chosen->AsDim());
   inner.insert(inner.end(), last, index.end());
-  return Tainted(At(node.operand(0), inner), chosen->is_from_weight);
+  return Tainted(At(node.operand(0), inner), chosen->is_provisional);
 }
 
 std::optional<Element> HostValues::Scatter(const Node& node, const Index& index) {
@@ -280,15 +280,15 @@ std::optional<Element> HostValues::Scatter(const Node& node, const Index& index)
   const Dim wanted = PositionOf(index, node.type().shape);
   const std::optional<int64_t> count = CountOf(positions.shape());
   if (!count || !wanted.is_constant()) return std::nullopt;
-  bool is_from_weight = false;
+  bool is_provisional = false;
   for (int64_t i = *count; i-- > 0;) {
     const Index place = IndexAt(i, positions.shape());
     const std::optional<Element> position = At(positions, place);
     if (!position || !position->bits || ++steps_ > last_step_) return std::nullopt;
-    is_from_weight |= position->is_from_weight;
-    if (position->AsDim() == wanted) return Tainted(At(node.operand(2), place), is_from_weight);
+    is_provisional |= position->is_provisional;
+    if (position->AsDim() == wanted) return Tainted(At(node.operand(2), place), is_provisional);
   }
-  return Tainted(At(node.operand(0), index), is_from_weight);
+  return Tainted(At(node.operand(0), index), is_provisional);
 }
 
 std::optional<Element> HostValues::Combine(ScalarOp op, const Element& total, const Value& x,

@@ -66,11 +66,17 @@ Result If(NodeImport& n) {
   Result both = MakeCond(n, predicate);
   // What a branch needs of the sizes would be asked of every call, even one that takes the other.
   const bool is_free = importer.recording().assertions().size() == assertions;
-  if (importer.must_stop() || (both.ok() && is_free)) return both;
+  if (both.ok() && is_free) return both;
   const std::optional<std::vector<int>> inputs = importer.InputsDeciding(predicate);
-  const auto is_float = [&](int input) { return IsFloat(importer.model().inputs[input].dtype); };
-  if (!inputs || (both.ok() && std::ranges::any_of(*inputs, is_float))) return both;
+  // A flag has few values. Specialising on anything else would compile for most calls.
+  const auto is_flag = [&](int index) {
+    const InputDef& input = importer.model().inputs[index];
+    return !IsFloat(input.dtype) &&
+           std::ranges::all_of(input.axes, [](const auto& axis) { return axis.size == 1; });
+  };
+  if (both.ok() && !(inputs && std::ranges::all_of(*inputs, is_flag))) return both;
   importer.recording().WithdrawAssertions(assertions);
+  if (importer.must_stop() || !inputs) return both;
   RD_ASSIGN_OR_RETURN(const int64_t holds, n.InputInt(0));
   return RunBranch(n, holds != 0);
 }

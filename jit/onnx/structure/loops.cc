@@ -22,7 +22,8 @@ constexpr int64_t kMostTripsWorthUnrolling = 4;
 // What one trip on placeholders shows.
 struct Probe {
   bool always_goes_on;
-  std::vector<TensorType> rows;
+  // If the condition is that a counter is below a size: how many trips that allows, the first too.
+  std::optional<Dim> limit;
 };
 
 // Two symbolic sizes that nothing orders are taken for two names of one size, which is asserted.
@@ -46,25 +47,31 @@ class LoopImport {
   absl::StatusOr<Items> Run() {
     const size_t assertions = importer_.recording().assertions().size();
     const absl::StatusOr<Probe> probe = RunProbe();
-    if (importer_.must_stop()) return probe.ok() ? UnsupportedError("too long") : probe.status();
     importer_.recording().WithdrawAssertions(assertions);
+    if (importer_.must_stop() && !probe.ok()) return probe.status();
     if (!probe.ok()) {
       if (stacks_sequences_) return probe.status();
-      absl::StatusOr<Items> unrolled = Unroll(nullptr);
+      absl::StatusOr<Items> unrolled = Unroll();
       if (unrolled.ok() || unrolled.status() == probe.status()) return unrolled;
       return ErrorKind{unrolled.status().code()}(unrolled.status().message(),
                                                  "; the loop has to be unrolled, because ",
                                                  probe.status().message());
     }
-    const bool is_counted =
-        loop_.count && probe->always_goes_on && importer_.PeekDim(loop_.starts) == Dim(1);
-    if (!is_counted) return probe->rows.empty() ? MakeRegion({}, 0) : Unroll(&*probe);
-    std::optional<Dim> count = importer_.PeekDim(loop_.count);
-    if (!count && probe->rows.empty()) return MakeRegion({}, 0);
-    RD_ASSIGN_OR_RETURN(count, DemandDim(loop_.count, "the number of trips"));
-    if (count->is_constant() && count->constant() <= kMostTripsWorthUnrolling)
-      return Unroll(&*probe);
-    return MakeRegion(probe->rows, Max(*count, 0));
+    const std::optional<Dim> starts = importer_.PeekDim(loop_.starts);
+    std::optional<Dim> count = loop_.count ? importer_.PeekDim(loop_.count) : std::nullopt;
+    if (probe->always_goes_on && starts == Dim(1) && loop_.count) {
+      if (!count && rows_.empty()) return MakeRegion(0);
+      RD_ASSIGN_OR_RETURN(count, DemandDim(loop_.count, "the number of trips"));
+    } else if (probe->limit && starts && (count || !loop_.count)) {
+      const bool is_tested = *starts == importer_.facts().Simplify(IsLess(0, *probe->limit));
+      const Dim trips = is_tested ? *probe->limit : *starts * Max(*probe->limit, 1);
+      // The end of int64 stands for "no limit".
+      count = count && !ProvablyLess(kMaxElements, *count) ? Min(*count, trips) : trips;
+    } else {
+      return rows_.empty() ? MakeRegion(0) : Unroll();
+    }
+    const bool is_short = count->is_constant() && count->constant() <= kMostTripsWorthUnrolling;
+    return is_short ? Unroll() : MakeRegion(Max(*count, 0));
   }
 
  private:
@@ -96,6 +103,9 @@ class LoopImport {
     const std::vector<Tensor>& state = region.state();
     RD_ASSIGN_OR_RETURN(Trip trip, RunTrip(importer_.Read(state[0]),
                                            Items(state.begin() + 1, state.begin() + 1 + carried_)));
+    rows_.clear();
+    for (size_t i = carried_; i < trip.items.size(); ++i)
+      rows_.push_back(trip.items[i].tensor.type());
     for (size_t i = 0; i < carried_; ++i) {
       const Item& next = trip.items[i];
       if (next.is_tensor() && MayStay(state[i + 1].type(), next.tensor.type())) continue;
@@ -108,20 +118,44 @@ class LoopImport {
     RD_ASSIGN_OR_RETURN(const WhileRecording* const region, Begin(loop_.starts, {}));
     const absl::Cleanup abandon = [&] { importer_.tracer().Pop(); };
     RD_ASSIGN_OR_RETURN(const Trip trip, RunTripIn(*region));
-    Probe probe = {importer_.PeekDim(trip.goes_on) == Dim(1)};
-    for (size_t i = carried_; i < trip.items.size(); ++i) {
-      probe.rows.push_back(trip.items[i].tensor.type());
+    return Probe{importer_.PeekDim(trip.goes_on) == Dim(1), LimitOf(trip, *region)};
+  }
+
+  // For `counter + offset < size`, where the counter starts at a known number and counts by one.
+  std::optional<Dim> LimitOf(const Trip& trip, const WhileRecording& region) {
+    Value test = trip.goes_on;
+    while (test->opcode() == Opcode::kReshape) test = test->operand(0);
+    if (test->opcode() != Opcode::kMap || test->operation().scalar_op != ScalarOp::kLess) {
+      return std::nullopt;
     }
-    return probe;
+    const std::optional<Dim> size = importer_.PeekDim(test->operand(1));
+    const auto distance = [&](const Value& from, const Value& to) -> std::optional<Dim> {
+      const auto steps =
+          importer_.host().Differences(build::Reshape(from, {}), build::Reshape(to, {}));
+      return steps ? std::optional(steps->front()) : std::nullopt;
+    };
+    for (size_t i = 0; size && i <= carried_; ++i) {
+      const Value counter = importer_.Read(region.state()[i]);
+      if (ElementCount(counter.shape()) != 1) continue;
+      std::optional<Dim> first = 0;
+      if (i > 0) {
+        if (distance(counter, importer_.Read(trip.items[i - 1].tensor)) != Dim(1)) continue;
+        first = importer_.PeekDim(importer_.Read(loop_.state[i - 1].tensor));
+      }
+      const std::optional<Dim> offset = distance(counter, test->operand(0));
+      if (first && offset && !ProvablyLess(kMaxElements, *size))
+        return *size - *first - *offset + 1;
+    }
+    return std::nullopt;
   }
 
   static Value EmptyStack(const TensorType& row, const Dim& count) {
     return build::Integer(row.dtype, 0, ops::Joined({count}, row.shape));
   }
 
-  absl::StatusOr<Items> MakeRegion(absl::Span<const TensorType> rows, const Dim& count) {
+  absl::StatusOr<Items> MakeRegion(const Dim& count) {
     std::vector<Value> stacks;
-    for (const TensorType& row : rows) {
+    for (const TensorType& row : rows_) {
       RD_RETURN_IF_ERROR(ops::CheckLimits(stacks.emplace_back(EmptyStack(row, count))));
     }
     const Item limit = loop_.count;
@@ -163,7 +197,7 @@ class LoopImport {
     return importer_.Fix(dim);
   }
 
-  absl::StatusOr<Items> Unroll(const Probe* probe) {
+  absl::StatusOr<Items> Unroll() {
     RD_ASSIGN_OR_RETURN(const int64_t count,
                         loop_.count ? DemandNumber(loop_.count, "the number of trips") : INT64_MAX);
     Trip trip = {loop_.starts, loop_.state};
@@ -185,8 +219,8 @@ class LoopImport {
     for (const std::vector<Value>& stack : rows) {
       RD_ASSIGN_OR_RETURN(trip.items.emplace_back(), n_.Apply("stack", {stack}));
     }
-    if (index == 0 && probe != nullptr) {
-      for (const TensorType& row : probe->rows) trip.items.emplace_back(EmptyStack(row, 0));
+    if (index == 0) {
+      for (const TensorType& row : rows_) trip.items.emplace_back(EmptyStack(row, 0));
     }
     return trip.items;
   }
@@ -197,6 +231,8 @@ class LoopImport {
   Importer& importer_;
   const Iteration& loop_;
   const size_t carried_;
+  // What a trip gives to be stacked, as the probe found it.
+  std::vector<TensorType> rows_;
 };
 
 bool IsEmptySequence(const Item& item) {
@@ -250,8 +286,9 @@ absl::StatusOr<Items> Iterate(NodeImport& n, const Iteration& loop) {
     ImportRecording& recording = n.importer().recording();
     const size_t assertions = recording.assertions().size();
     absl::StatusOr<Items> results = IterateWithStacks(n, loop);
-    if (results.ok() || n.importer().must_stop()) return results;
+    if (results.ok()) return results;
     recording.WithdrawAssertions(assertions);
+    if (n.importer().must_stop()) return results;
   }
   return LoopImport(n, loop).Run();
 }

@@ -113,11 +113,12 @@ Result Transpose(NodeImport& n) {
 }
 
 Result Expand(NodeImport& n) {
-  RD_ASSIGN_OR_RETURN(const Shape target, n.InputDims(1));
+  RD_ASSIGN_OR_RETURN(Shape target, n.InputDims(1));
   RD_RETURN_IF_ERROR(ops::CheckShape(n.context(), target));
-  RD_ASSIGN_OR_RETURN(const Shape shape,
-                      ops::BroadcastTogether(n.context(), n.input(0).shape(), target));
-  return build::Broadcast(n.input(0), shape);
+  RD_ASSIGN_OR_RETURN(const Shape source, n.WithOnes(n.input(0).shape(), target));
+  RD_ASSIGN_OR_RETURN(target, n.WithOnes(target, source));
+  RD_ASSIGN_OR_RETURN(const Shape shape, ops::BroadcastTogether(n.context(), source, target));
+  return build::Broadcast(Resized(n.input(0), source), shape);
 }
 
 Result Tile(NodeImport& n) {

@@ -55,8 +55,10 @@ Result Gather(NodeImport& n) {
   return build::Reshape(picked, shape);
 }
 
-absl::StatusOr<Value> SliceAxis(NodeImport& n, const Value& x, int axis, const Dim& start,
-                                const Dim& end, int64_t step) {
+absl::StatusOr<Value> SliceAxis(NodeImport& n, const Value& x, int axis, Dim start, const Dim& end,
+                                int64_t step) {
+  // Going backwards from before the first element takes that element, where NumPy takes none.
+  if (step < 0 && ProvablyLess(start, -1)) start = Max(x.dim(axis) + start, 0);
   // An end of int64 stands for "all the way", which no symbolic size could be proved to stay below.
   const auto bound = [&](const Dim& dim, bool is_end) {
     const bool is_far =
@@ -82,47 +84,77 @@ Value WindowAt(const Value& x, int axis, const Value& given, const Dim& length) 
   const Value checked =
       build::Check(start, from_front | from_back,
                    absl::StrCat("Slice: ", length.ToString(), " elements from index {} do not fit ",
-                                "in an axis of size ", size.ToString()));
+                                "in an axis of size ", size.ToString(),
+                                ", and Rondel cannot cut short a slice whose place is data"));
   const Value first = build::Select(checked < 0.0, checked + ops::FromDim(size), checked);
   return build::Gather(x, build::Iota({length}) + first, axis);
 }
 
-// The lengths, if the bounds come from data but lie a known distance apart.
-std::optional<std::vector<Dim>> WindowLengths(NodeImport& n, const Ints& steps) {
-  if (!n.has_input(1) || !n.has_input(2) || n.input(1).rank() != 1) return std::nullopt;
-  if (n.importer().InputsDeciding(n.input(1)) == std::vector<int>()) return std::nullopt;
-  auto lengths = n.importer().host().Differences(n.input(1), n.input(2));
-  const bool fits = lengths && std::ranges::all_of(*lengths, ProvablyNonNegative) &&
-                    std::ranges::all_of(steps, [](int64_t step) { return step == 1; });
-  return fits ? lengths : std::nullopt;
+// What a Slice takes of one axis: a range, or else a window of some length at `place`.
+struct Stretch {
+  Dim start = 0;
+  Dim end = 0;
+  Value place = {};
+  Dim length = 0;
+};
+
+// Nothing, unless some of the bounds come from data, each a known distance from its other end.
+std::optional<std::vector<Stretch>> WindowsOf(NodeImport& n, const Ints& steps) {
+  Importer& importer = n.importer();
+  const Value& starts = n.input(1);
+  const Value& ends = n.input(2);
+  if (!starts || !ends || starts.rank() != 1 || starts.type() != ends.type() ||
+      !ProvablyLessEqual(starts.dim(0), kMaxRank) || !starts.dim(0).is_constant() ||
+      importer.Peek(starts) || importer.InputsDeciding(starts) == std::vector<int>()) {
+    return std::nullopt;
+  }
+  std::vector<Stretch> stretches;
+  for (int64_t i = 0; i < starts.dim(0).constant(); ++i) {
+    const Value start = build::SliceAxis(starts, 0, i, 1);
+    const Value end = build::SliceAxis(ends, 0, i, 1);
+    const std::optional<Dim> first = importer.PeekDim(start);
+    if (const std::optional<Dim> last = importer.PeekDim(end); first && last) {
+      stretches.push_back({*first, *last});
+      continue;
+    }
+    const std::optional<std::vector<Dim>> length = importer.host().Differences(start, end);
+    if (!length || !ProvablyNonNegative(length->front()) || (i < steps.size() && steps[i] != 1)) {
+      return std::nullopt;
+    }
+    stretches.push_back({.place = start, .length = length->front()});
+  }
+  return stretches;
+}
+
+absl::StatusOr<std::vector<Stretch>> StretchesOf(NodeImport& n, const Ints& steps) {
+  if (auto windows = WindowsOf(n, steps)) return *std::move(windows);
+  RD_ASSIGN_OR_RETURN(const auto starts, n.DimsOr(1, "starts"));
+  RD_ASSIGN_OR_RETURN(const auto ends, n.DimsOr(2, "ends"));
+  if (!starts || !ends || starts->size() != ends->size()) {
+    return ValueError("there must be an end for each start");
+  }
+  std::vector<Stretch> stretches;
+  for (size_t i = 0; i < starts->size(); ++i) stretches.push_back({(*starts)[i], (*ends)[i]});
+  return stretches;
 }
 
 Result Slice(NodeImport& n) {
   Value x = n.input(0);
-  RD_ASSIGN_OR_RETURN(const std::optional<Ints> given_axes, n.IntsOr(3, "axes"));
+  RD_ASSIGN_OR_RETURN(const std::optional<Ints> given, n.IntsOr(3, "axes"));
   RD_ASSIGN_OR_RETURN(Ints steps, n.has_input(4) ? n.InputInts(4) : Ints());
-  const bool is_known = n.has_input(1) && n.importer().Peek(n.input(1)).has_value();
-  const std::optional<std::vector<Dim>> lengths = is_known ? std::nullopt : WindowLengths(n, steps);
-  RD_ASSIGN_OR_RETURN(const auto starts, lengths ? lengths : n.DimsOr(1, "starts"));
-  RD_ASSIGN_OR_RETURN(const auto ends, lengths ? lengths : n.DimsOr(2, "ends"));
-  if (!starts || !ends) return ValueError("the starts or the ends are missing");
-
-  const size_t count = starts->size();
+  RD_ASSIGN_OR_RETURN(const std::vector<Stretch> stretches, StretchesOf(n, steps));
+  const int count = static_cast<int>(stretches.size());
   if (!n.has_input(4)) steps.assign(count, 1);
-  RD_ASSIGN_OR_RETURN(
-      const Ints axes,
-      ops::NormalizeAxes(given_axes.value_or(ops::OtherAxes({}, static_cast<int>(count))),
-                         x.rank()));
-  if (ends->size() != count || axes.size() != count || steps.size() != count) {
-    return ValueError("the starts, ends, axes and steps differ in number");
+  RD_ASSIGN_OR_RETURN(const Ints axes,
+                      ops::NormalizeAxes(given.value_or(ops::OtherAxes({}, count)), x.rank()));
+  if (axes.size() != count || steps.size() != count) {
+    return ValueError("the starts, axes and steps differ in number");
   }
   for (int i = 0; i < count; ++i) {
+    const auto& [start, end, place, length] = stretches[i];
     const int axis = static_cast<int>(axes[i]);
-    if (lengths) {
-      x = WindowAt(x, axis, build::SliceAxis(n.input(1), 0, i, 1), (*lengths)[i]);
-    } else {
-      RD_ASSIGN_OR_RETURN(x, SliceAxis(n, x, axis, (*starts)[i], (*ends)[i], steps[i]));
-    }
+    RD_ASSIGN_OR_RETURN(
+        x, place ? WindowAt(x, axis, place, length) : SliceAxis(n, x, axis, start, end, steps[i]));
   }
   return x;
 }

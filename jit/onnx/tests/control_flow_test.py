@@ -52,10 +52,63 @@ class IfTest(ModelTest):
             specializes=True,
         )
 
+    def test_nothing_is_learned_from_a_branch_that_specialises(self):
+        self.assert_as_reference(
+            """g (float[n] x) => (float y) <int64 three = {3}, float[3] c = {1, 2, 3}> {
+                n = Size(x)
+                fits = Equal(n, three)
+                y = If(fits) <
+                    then_branch = t () => (float a) { d = Add(x, c) s = Squeeze(x) a = Add(d, s) },
+                    else_branch = e () => (float b) { b = Neg(x) }>
+            }""",
+            [floats(5)],
+            [floats(3)],
+            specializes=True,
+        )
+
+    def test_integer_data_is_no_flag(self):
+        self.assert_as_reference(
+            """g (int64[n] k, float[m] x) => (float y) <int64 zero = {0}> {
+                least = ReduceMin<keepdims = 0>(k)
+                full = Greater(least, zero)
+                shape = Shape(k)
+                y = If(full) <then_branch = t () => (float a) { a = Reshape(x, shape) },
+                              else_branch = e () => (float b) { b = Neg(x) }>
+            }""",
+            [np.arange(300), floats(300)],
+            [ints(1, 2), floats(2)],
+        )
+
 
 class LoopTest(ModelTest):
+    def test_a_counter_below_a_size_counts_the_trips(self):
+        program = load("""g (float[n] x) => (float y)
+        <int64 one = {1}, int64 far = {9223372036854775807}> {
+            n = Size(x)
+            any = Less(one, n)
+            last, y = Loop(far, any, one) <body = b (int64 trip, bool go, int64 i)
+                                                 => (bool on, int64 next, float row) {
+                row = Gather(x, i)
+                next = Add(i, one)
+                on = Less(next, n)
+            }>
+        }""")
+        self.assertFalse(program.specializes)
+        for n in (1, 2, 2000):
+            self.assert_gives(program(floats(n)), floats(n)[1:])
+
+    def test_no_trips_of_an_unrolled_loop_stack_nothing(self):
+        program = load("""g (float[2] x) => (float y) <int64 zero = {0}> {
+            last, y = Loop(zero, "", x) <body = b (int64 i, bool go, float v)
+                                               => (bool go, float next, float x) {
+                next = Concat<axis = 0>(v, x)
+            }>
+        }""")
+        self.assert_gives(program(floats(2)), floats(0, 2))
+
     def test_data_decides_when_it_ends(self):
-        program = load("""g (float[n] x, int64 most) => (float y) <float top = {100}, bool yes = {1}> {
+        program = load("""g (float[n] x, int64 most) => (float y)
+        <float top = {100}, bool yes = {1}> {
             y = Loop(most, yes, x) <body = b (int64 i, bool go, float v) => (bool on, float next) {
                 next = Add(v, v)
                 total = ReduceSum<keepdims = 0>(next)
@@ -125,7 +178,8 @@ class LoopTest(ModelTest):
         for depth in range(1, 13):
             source = f"v{depth + 1}" if depth < 12 else "x"
             body = f"""s{depth} = Loop(four, "", {source})
-                <body = b (int64 i, bool go{depth}, float v{depth}) => (bool go{depth}, float s{depth - 1})
+                <body = b (int64 i, bool go{depth}, float v{depth})
+                       => (bool go{depth}, float s{depth - 1})
                  {{ {body} }}>"""
         text = f"g (float[40] x) => (float s12) <int64 four = {{4}}> {{ {body} }}"
         with self.assertRaises(rd.UnsupportedError):

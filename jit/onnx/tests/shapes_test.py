@@ -68,7 +68,8 @@ class ShapeChainTest(ModelTest):
     def test_sizes_that_pass_through_floats(self):
         for scale, specializes in [("0.5", False), ("0.7", True)]:
             self.assert_as_reference(
-                f"""g (float[n] x) => (float y) <float scale = {{{scale}}}, int64[1] zero = {{0}}> {{
+                f"""g (float[n] x) => (float y)
+                <float scale = {{{scale}}}, int64[1] zero = {{0}}> {{
                     n = Shape(x)
                     real = Cast<to = 1>(n)
                     scaled = Mul(real, scale)
@@ -135,6 +136,48 @@ class ShapeChainTest(ModelTest):
                  int64[1] step = {{{step}}}> {{ y = Slice(x, start, end, axis, step) }}""")
             for n in (0, 1, 2, 5):
                 self.assert_gives(program(floats(n)), floats(n)[start:end:step])
+
+    def test_going_backwards_from_before_the_start_takes_the_first(self):
+        program = load("""g (float[n] x) => (float y) <int64[1] start = {-9}, int64[1] end = {-99},
+            int64[1] axis = {0}, int64[1] step = {-1}> { y = Slice(x, start, end, axis, step) }""")
+        for n, count in [(0, 0), (4, 1), (10, 2)]:
+            self.assert_gives(program(floats(n)), floats(n)[:count][::-1])
+
+    def test_one_element_of_a_dynamic_axis_broadcasts(self):
+        for start, end in [(0, 1), (-1, 2**63 - 1), (2, 3)]:
+            for last in ("y = Sub(x, one)", "shape = Shape(x) y = Expand(one, shape)"):
+                self.assert_as_reference(
+                    f"""g (float[n, 2] x) => (float y)
+                    <int64[1] start = {{{start}}}, int64[1] end = {{{end}}}> {{
+                        one = Slice(x, start, end)
+                        {last}
+                    }}""",
+                    [floats(3, 2)],
+                    [floats(5, 2)],
+                )
+
+    def test_a_hash_of_a_size_wraps(self):
+        self.assert_as_reference(
+            """g (float[n] x) => (int64 y) <int32 factor = {1103515245}> {
+                n = Shape(x)
+                narrow = Cast<to = 6>(n)
+                product = Mul(narrow, factor)
+                y = Cast<to = 7>(product)
+            }""",
+            [floats(5)],
+        )
+
+    def test_a_window_beside_a_whole_axis(self):
+        self.assert_as_reference(
+            """g (float[n, 6] x, int64[1] at) => (float y)
+            <int64[1] zero = {0}, int64[1] two = {2}, int64[1] far = {9223372036854775807}> {
+                end = Add(at, two)
+                starts = Concat<axis = 0>(zero, at)
+                ends = Concat<axis = 0>(far, end)
+                y = Slice(x, starts, ends)
+            }""",
+            [floats(3, 6), ints(4)],
+        )
 
     def test_a_window_at_a_place_that_is_data(self):
         text = """g (float[n, 2] x, int64[1] at) => (float y) <int64[1] three = {3}> {

@@ -48,6 +48,10 @@ class SpecializationTest(ModelTest):
             self.program(floats(2), floats(12))
         self.check((3, 4))
 
+    def test_dims_may_fix_the_size_of_a_deciding_input(self):
+        self.program = load(RESHAPE, dims={"rank": 2, "n": 12})
+        self.check((3, 4))
+
     def test_threads_share_it(self):
         shapes = [(-1, 1), (2, -1), (3, 4), (2, 2, 3)] * 8
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
