@@ -45,11 +45,14 @@ func publicHandler(r *ranker, maxTimeout time.Duration) http.Handler {
 		}
 		ctx, cancel := context.WithTimeout(req.Context(), timeout)
 		defer cancel()
-		var in request
+		var in *request
 		if err := decode(req.Body, &in); err != nil {
 			return nil, malformed{fmt.Errorf("reading the request: %w", err)}
 		}
-		return r.rank(ctx, in)
+		if in == nil {
+			return nil, malformed{errors.New("the request is null")}
+		}
+		return r.rank(ctx, *in)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /rank", http.MaxBytesHandler(endpoint(rank), maxRequestBytes))

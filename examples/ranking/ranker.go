@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -12,13 +15,23 @@ import (
 )
 
 type request struct {
-	History    []int64     `json:"history"` // The items that the user has seen.
-	Candidates []candidate `json:"candidates"`
+	History    numbers[int64] `json:"history"` // The items that the user has seen.
+	Candidates []candidate    `json:"candidates"`
 }
 
 type candidate struct {
-	Tags     []int64   `json:"tags"`
-	Features []float32 `json:"features"`
+	Tags     numbers[int64]   `json:"tags"`
+	Features numbers[float32] `json:"features"`
+}
+
+// Numbers refuse a null among them, which is what JavaScript sends for NaN and Go would read as 0.
+type numbers[T int64 | float32] []T
+
+func (n *numbers[T]) UnmarshalJSON(text []byte) error {
+	if bytes.Index(text, []byte("null")) > 0 {
+		return errors.New("a list of numbers holds null")
+	}
+	return json.Unmarshal(text, (*[]T)(n))
 }
 
 type response struct {
@@ -130,11 +143,11 @@ func (r *ranker) weightBytes(name string) (int, error) {
 	if !ok {
 		return 0, invalidf("there is no weight %.100q: the weights are %v", name, r.shapes)
 	}
-	bytes := rondel.Float32.Size()
+	total := rondel.Float32.Size()
 	for _, size := range shape {
-		bytes *= size
+		total *= size
 	}
-	return bytes, nil
+	return total, nil
 }
 
 // swap replaces these weights and the version in one step. Calls go on meanwhile.
