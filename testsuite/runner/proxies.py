@@ -124,6 +124,10 @@ class Program(Callee):
     def run(self, *arrays: Any) -> Proxy:
         if current().device != "cpu":  # Its inputs are not in host memory.
             return self(*(Tensor(("tensor", to_form(array), device_form())) for array in arrays))
+        return self.run_on_host(*arrays)
+
+    def run_on_host(self, *arrays: Any) -> Proxy:
+        """For a program whose inputs stay on the CPU wherever it runs, as a model's do."""
         results = Items(("run", self.form, *map(to_form, arrays)), Proxy)
         return results[0] if self.gives_one else results
 
