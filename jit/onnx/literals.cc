@@ -49,6 +49,7 @@ Value Resized(const Value& x, const Shape& shape) {
 Value VectorOf(absl::Span<const Dim> dims) {
   if (dims.empty()) return build::Integer(DType::kInt64, 0, {0});
   std::vector<Value> pieces;
+  pieces.reserve(dims.size());
   for (const Dim& dim : dims) pieces.push_back(build::Reshape(build::DimValue(dim), {1}));
   return build::Concat(pieces, 0);
 }

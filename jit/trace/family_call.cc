@@ -24,6 +24,7 @@ absl::StatusOr<std::vector<Tensor>> CallFamily(
   };
   RD_ASSIGN_OR_RETURN(const auto member, family.Select(call.symbols(), data));
   std::vector<TracedProgram::Argument> taken;
+  taken.reserve(member->inputs.size());
   for (const int input : member->inputs) taken.push_back(arguments[input]);
   return static_cast<TracedProgram&>(*member->program).Call(tracer, taken);
 }

@@ -53,6 +53,7 @@ absl::Status Parse(absl::string_view bytes, onnx_ModelProto* model, upb_Arena* a
 
 std::vector<std::string> TextsOf(absl::Span<const upb_StringView> views) {
   std::vector<std::string> texts;
+  texts.reserve(views.size());
   for (const upb_StringView view : views) texts.push_back(TextOf(view));
   return texts;
 }

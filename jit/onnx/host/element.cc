@@ -159,6 +159,7 @@ std::optional<Element> Compute(ScalarOp op, DType result, absl::Span<const Eleme
   if (!Accepts(op, dtype)) return std::nullopt;
   if (absl::c_all_of(operands, [](const Element& x) { return x.bits.has_value(); })) {
     std::vector<uint64_t> bits;
+    bits.reserve(operands.size());
     for (const Element& x : operands) bits.push_back(*x.bits);
     return Element::Constant(result, EvaluateScalar(op, dtype, result, bits));
   }

@@ -26,6 +26,7 @@ absl::Status CheckLength(int64_t length) {
 Result SequenceOf(const std::vector<Value>& values) {
   RD_RETURN_IF_ERROR(CheckLength(std::ssize(values)));
   Tensors tensors;
+  tensors.reserve(values.size());
   for (const Value& value : values) tensors.emplace_back(value, Device::kCpu);
   return Item::Sequence(std::move(tensors));
 }
@@ -170,6 +171,7 @@ Result ConcatFromSequence(NodeImport& n) {
   }
   RD_ASSIGN_OR_RETURN(const Tensors elements, ElementsOf(n, 0));
   std::vector<Value> pieces;
+  pieces.reserve(elements.size());
   for (const Tensor& element : elements) pieces.push_back(n.importer().Read(element));
   return n.Apply(is_new ? "stack" : "concat", {pieces, given});
 }

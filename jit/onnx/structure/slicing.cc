@@ -134,6 +134,7 @@ absl::StatusOr<std::vector<Stretch>> StretchesOf(NodeImport& n, const Ints& step
     return ValueError("there must be an end for each start");
   }
   std::vector<Stretch> stretches;
+  stretches.reserve(starts->size());
   for (size_t i = 0; i < starts->size(); ++i) stretches.push_back({(*starts)[i], (*ends)[i]});
   return stretches;
 }
