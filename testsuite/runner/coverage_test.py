@@ -10,7 +10,7 @@ ABILITIES = frozenset({"compile_options", "foreign_dlpack", "nested_lists", "run
 class CoverageTest(unittest.TestCase):
     def test_every_op_is_in_a_value_case(self):
         checked = set()
-        with tempfile.TemporaryDirectory() as folder:
-            for case in cases.select("*"):
+        for case in cases.select("*"):
+            with tempfile.TemporaryDirectory() as folder:
                 checked |= case.lower(ABILITIES, pathlib.Path(folder)).checked_ops
         self.assertEqual(sorted(set(proxies.OPS) - checked), [])
