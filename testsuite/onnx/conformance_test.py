@@ -6,6 +6,7 @@ import multiprocessing
 import re
 import unittest
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from onnx.backend.test.case.test_case import TestCase
 from onnx.backend.test.loader import load_model_tests
 
 import rondel as rd
-from testsuite.onnx import harness
+from testsuite.onnx import examples, harness
 
 CASE_COUNT = 1678
 PASS_COUNT = 1391
@@ -36,7 +37,6 @@ REFUSALS = [
     (r"scan_sum", "opset 8"),
     (r"bernoulli_seed.*|training_dropout(_default)?(_mask)?", "a seed of its own"),
     (r"maxunpool_export_with_output_shape", "not the inferred"),
-    (r"resize_downsample_scales_(linear|cubic)_align_corners", "is not whole"),
 ]
 
 # These hold the draws of NumPy's generator, with no seed that would let another repeat them.
@@ -55,12 +55,27 @@ def precise_inverse_transform(inputs: dict[str, Any]) -> harness.Array:
     return np.stack([y.real, y.imag], axis=-1).astype(np.float32)
 
 
+def resized_to_whole_sizes(mode: str, inputs: dict[str, Any]) -> harness.Array:
+    sizes = (inputs["scales"] * inputs["X"].shape).astype(np.int64)
+    options = {"mode": mode, "coordinate_transformation_mode": "align_corners"}
+    return examples.reference("Resize", 19, inputs["X"], None, None, sizes, **options)[0]
+
+
 # The stored results of these are wrong, so they are judged by the specification's formula.
 ERRATA = [
     # The stored integers wrap.
     (r"test_qlinearmatmul_[23]D_int8_float(16|32)", saturated_product),
     # Where the answer is 0, the stored one has a rounding error that is over the tolerance.
     (r"test_dft_inverse(_opset19)?", precise_inverse_transform),
+    # The stored corners are not aligned: it takes the output's length before that is rounded.
+    (
+        r"test_resize_downsample_scales_linear_align_corners",
+        partial(resized_to_whole_sizes, "linear"),
+    ),
+    (
+        r"test_resize_downsample_scales_cubic_align_corners",
+        partial(resized_to_whole_sizes, "cubic"),
+    ),
 ]
 
 

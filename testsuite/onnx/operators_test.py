@@ -76,6 +76,48 @@ class EdgesTest(unittest.TestCase):
         (y,) = harness.run(load(add), {"x0": where * 0, "x1": where, "x2": where * 0 + 1})
         np.testing.assert_array_equal(y, np.bincount(where, minlength=count))
 
+    def test_indices_that_are_one_expanded_vector(self) -> None:
+        rows = data("n", "h", 3)
+        for example in [
+            node("GatherElements", 13, rows, indices("w", 1, high=4), axis=1),
+            node(
+                "ScatterElements",
+                16,
+                rows,
+                indices("w", 1, low=-4, high=4),
+                data("n", "w", 3),
+                axis=1,
+                reduction="add",
+            ),
+        ]:
+            model = example.model()
+            model.graph.input.append(
+                helper.make_tensor_value_info("like", TensorProto.FLOAT, ["n", "w", 3])
+            )
+            model.graph.node[0].input[1] = "expanded"
+            model.graph.node.insert(0, helper.make_node("Shape", ["like"], ["shape"]))
+            model.graph.node.insert(1, helper.make_node("Expand", ["x1", "shape"], ["expanded"]))
+            feeds = example.draw(np.random.default_rng(0), SIZES[0])
+            actual = harness.run(
+                rd.load_onnx(model.SerializeToString()), feeds | {"like": weights(2, 5, 3)}
+            )
+            where = np.broadcast_to(feeds["x1"], (2, 5, 3))
+            gathered = [np.take_along_axis(feeds["x0"], where, 1)]
+            expected = example.expected(feeds | {"x1": where}) if "x2" in feeds else gathered
+            harness.assert_close(actual, expected, rtol=1e-5, atol=1e-6)
+
+    def test_integer_products_are_exact_at_any_depth(self) -> None:
+        for depth in (0, 1024, 1025, 3000, 40_000):
+            # Sums near the largest that there can be, with a zero point for each row and column.
+            a, b = (
+                weights(2, depth, dtype=np.uint8, low=0, high=2),
+                weights(depth, 3, dtype=np.int8, low=-128, high=-126),
+            )
+            zeros = np.uint8([255, 7]), np.int8([127, -5, 0])
+            expected = (a - np.int64(zeros[0])[:, None]) @ (b - np.int64(zeros[1]))
+            actual = harness.run(load(node("MatMulInteger", 10, a, b, *zeros)), {})
+            np.testing.assert_array_equal(actual, [expected.astype(np.int32)])
+
     def test_an_index_out_of_range_is_an_error(self) -> None:
         bad = ints(3)
         for example in [

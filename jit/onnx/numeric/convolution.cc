@@ -1,6 +1,8 @@
 #include "jit/onnx/numeric/convolution.h"
 
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "jit/onnx/numeric/checks.h"
 #include "jit/onnx/numeric/formulas.h"
@@ -115,9 +117,10 @@ Value ConvolveTransposed(Value x, Value w, const Slides& slides, const Shape& si
   Shape starts = {0, 0};
   for (int i = 0; i < count; ++i) {
     const Slide& slide = slides[i];
+    // All strides that reach past the result's end come to the same.
+    int64_t stride = std::clamp<int64_t>((slide.before + sizes[i]).Bounds().max, 1, slide.stride);
     // A dilated kernel has no such phases.
-    if (slide.dilation > 1) x = Spaced(x, 2 + i, slide.stride);
-    const int64_t stride = slide.dilation > 1 ? 1 : slide.stride;
+    if (slide.dilation > 1) x = Spaced(x, 2 + i, std::exchange(stride, 1));
     Slide& phase = plain.emplace_back(Slide{CeilDiv(slide.size, stride), 1, slide.dilation});
     w = WithLength(w, 2 + i, phase.size * stride);
     split.insert(split.end(), {phase.size, stride});

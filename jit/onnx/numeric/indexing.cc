@@ -31,10 +31,9 @@ Value PositionsAlong(const Value& x, const Value& indices, int axis) {
 }
 
 // The same for inputs 0 and 1, once they are checked.
-absl::StatusOr<Value> ElementPositions(NodeContext& n) {
+absl::StatusOr<Value> ElementPositions(NodeContext& n, int axis) {
   const Value& x = n.input(0);
   const Value& indices = n.input(1);
-  RD_ASSIGN_OR_RETURN(const int axis, AxisAttribute(n, 0, x.rank()));
   RD_RETURN_IF_ERROR(ExpectRank("indices", indices, x.rank()));
   for (const int64_t other : ops::OtherAxes({axis}, x.rank())) {
     RD_RETURN_IF_ERROR(n.context().RequireLessEqual(indices.shape()[other], x.shape()[other], [&] {
@@ -44,6 +43,23 @@ absl::StatusOr<Value> ElementPositions(NodeContext& n) {
   }
   RD_ASSIGN_OR_RETURN(const Value checked, ops::CheckedIndices(n.context(), indices, x.dim(axis)));
   return PositionsAlong(x, checked, axis);
+}
+
+// If input 1 is one vector along the axis, expanded over all of input 0's other axes, that vector,
+// checked; else null. Exporters write index_add so, and whole rows cost far less than elements.
+absl::StatusOr<Value> SharedIndices(NodeContext& n, int axis) {
+  const Value& x = n.input(0);
+  const Value& indices = n.input(1);
+  if (indices->opcode() != Opcode::kBroadcast || indices.rank() != x.rank()) return Value();
+  const Value& source = indices->operand(0);
+  Shape expanded = x.shape();
+  Shape line(x.rank(), 1);
+  expanded[axis] = line[axis] = indices.dim(axis);
+  if (indices.shape() != expanded ||
+      Joined(Shape(x.rank() - source.rank(), 1), source.shape()) != line) {
+    return Value();
+  }
+  return ops::CheckedIndices(n.context(), ops::Flatten(source), x.dim(axis));
 }
 
 // Input 0 with the axes that input 1's tuples index merged into the first, and the index there that
@@ -82,7 +98,10 @@ absl::StatusOr<Rows> IndexedRows(NodeContext& n, int64_t batch_rank) {
 }
 
 Outputs GatherElements(NodeContext& n) {
-  RD_ASSIGN_OR_RETURN(const Value positions, ElementPositions(n));
+  RD_ASSIGN_OR_RETURN(const int axis, AxisAttribute(n, 0, n.input(0).rank()));
+  RD_ASSIGN_OR_RETURN(const Value shared, SharedIndices(n, axis));
+  if (shared) return build::Gather(n.input(0), shared, axis);
+  RD_ASSIGN_OR_RETURN(const Value positions, ElementPositions(n, axis));
   return build::Gather(ops::Flatten(n.input(0)), positions, 0);
 }
 
@@ -114,31 +133,43 @@ Value CombineRows(ScalarOp op, const Value& table, const Value& numbers, const V
   return WriteRows(table, sorted, build::Cast(combined, table.dtype()));
 }
 
-// Applies input 2 to the rows of input 0.
-Outputs Update(NodeContext& n, const Rows& rows) {
+// Applies the updates to their rows, by the attribute reduction, and gives the new table.
+absl::StatusOr<Value> Update(NodeContext& n, const Rows& rows, const Value& given) {
   RD_RETURN_IF_ERROR(ExpectOneType(n, {0, 2}));
   const Shape row = SizesOf(rows.table.shape(), 1, rows.table.rank());
-  RD_RETURN_IF_ERROR(ExpectShape(n, "updates", n.input(2), Joined(rows.numbers.shape(), row)));
+  RD_RETURN_IF_ERROR(ExpectShape(n, "updates", given, Joined(rows.numbers.shape(), row)));
   RD_ASSIGN_OR_RETURN(const int reduction,
                       ChoiceIndex(n, "reduction", {"none", "add", "mul", "max", "min"}));
   const Value numbers = ops::Flatten(rows.numbers);
   const Value table = Reshape(rows.table, {rows.table.dim(0), ElementCount(row)});
-  const Value updates = Reshape(n.input(2), {numbers.dim(0), table.dim(1)});
-  if (reduction == 0) return Reshape(WriteRows(table, numbers, updates), n.input(0).shape());
-  constexpr ScalarOp kOps[] = {ScalarOp::kAdd, ScalarOp::kMul, ScalarOp::kMax, ScalarOp::kMin};
-  // For bools, a sum is the larger and a product the smaller.
-  const ScalarOp op = kOps[table.dtype() == DType::kBool ? (reduction - 1) | 2 : reduction - 1];
-  return Reshape(CombineRows(op, table, numbers, updates), n.input(0).shape());
+  const Value updates = Reshape(given, {numbers.dim(0), table.dim(1)});
+  if (reduction == 0) return Reshape(WriteRows(table, numbers, updates), rows.table.shape());
+  using enum ScalarOp;
+  constexpr ScalarOp kForNumbers[] = {kAdd, kMul, kMax, kMin};
+  constexpr ScalarOp kForBools[] = {kMax, kMin, kMax, kMin};
+  const ScalarOp op = (table.dtype() == DType::kBool ? kForBools : kForNumbers)[reduction - 1];
+  return Reshape(CombineRows(op, table, numbers, updates), rows.table.shape());
 }
 
 Outputs ScatterElements(NodeContext& n) {
-  RD_ASSIGN_OR_RETURN(const Value positions, ElementPositions(n));
-  return Update(n, {ops::Flatten(n.input(0)), positions});
+  const Value& x = n.input(0);
+  RD_ASSIGN_OR_RETURN(const int axis, AxisAttribute(n, 0, x.rank()));
+  RD_ASSIGN_OR_RETURN(const Value shared, SharedIndices(n, axis));
+  if (shared) {
+    RD_RETURN_IF_ERROR(ExpectShape(n, "updates", n.input(2), n.input(1).shape()));
+    RD_ASSIGN_OR_RETURN(const Value y, Update(n, {build::MoveAxis(x, axis, 0), shared},
+                                              build::MoveAxis(n.input(2), axis, 0)));
+    return build::MoveAxis(y, 0, axis);
+  }
+  RD_ASSIGN_OR_RETURN(const Value positions, ElementPositions(n, axis));
+  RD_ASSIGN_OR_RETURN(const Value y, Update(n, {ops::Flatten(x), positions}, n.input(2)));
+  return Reshape(y, x.shape());
 }
 
 Outputs ScatterND(NodeContext& n) {
   RD_ASSIGN_OR_RETURN(const Rows rows, IndexedRows(n, 0));
-  return Update(n, rows);
+  RD_ASSIGN_OR_RETURN(const Value y, Update(n, rows, n.input(2)));
+  return Reshape(y, n.input(0).shape());
 }
 
 Outputs TensorScatter(NodeContext& n) {

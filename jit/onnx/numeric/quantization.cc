@@ -1,5 +1,6 @@
 // Linear quantisation, and the products of quantised tensors.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "jit/onnx/numeric/checks.h"
@@ -123,15 +124,47 @@ absl::Status ExpectBytes(NodeContext& n, const Operand& operand) {
   return ExpectOneType(n, {operand.values, operand.zero});
 }
 
-// Products of bytes are summed as floats, for which the kernels are fast. Float32 is exact for a
-// few hundred terms, and float64 for any number.
-Value Centered(const Value& x, const Value& zero, DType dtype) {
-  return zero ? Cast(x, dtype) - Cast(zero, dtype) : Cast(x, dtype);
+// Products of bytes are summed as floats, for which the kernels are fast. Float64 is exact for any
+// number of them.
+Value Centered(const Value& x, const Value& zero) {
+  const Value wide = Cast(x, DType::kFloat64);
+  return zero ? wide - Cast(zero, DType::kFloat64) : wide;
 }
 
 // Wraps, as a sum of int32 would.
-Value AsInt32(const Value& sums) {
-  return Cast(sums.dtype() == kFloat ? sums : Cast(Round(sums), DType::kInt64), DType::kInt32);
+Value AsInt32(const Value& sums) { return Cast(Cast(Round(sums), DType::kInt64), DType::kInt32); }
+
+// Float32 is exact for this many products of signed bytes.
+constexpr int64_t kExactDepth = (1 << 24) / (128 * 128);
+// Each piece of that depth is a kernel.
+constexpr int64_t kMaxPieces = 16;
+
+// Bytes, or a zero point that may be null, moved into the range of int8.
+Value Signed(const Value& x, DType source, DType dtype) {
+  const Value given = x ? Cast(x, dtype) : build::Number(dtype, 0);
+  return source == DType::kUInt8 ? given - 128.0 : given;
+}
+
+// (a - a_zero) @ (b - b_zero), for matrices of a constant depth. The zero points are multiplied
+// out, since differences of bytes would be too large for float32.
+Value ProductInPieces(const Value& a, const Value& a_zero, const Value& b, const Value& b_zero) {
+  constexpr DType kInt = DType::kInt32;
+  const int64_t depth = b.dim(-2).constant();
+  const auto sums = [](const Value& x, int axis) {
+    return build::Reduce(ScalarOp::kAdd, Signed(x, x.dtype(), kInt), {x.rank() + axis}, true);
+  };
+  const Value left_zero = Signed(a_zero, a.dtype(), kInt);
+  const Value right_zero = Signed(b_zero, b.dtype(), kInt);
+  Value total =
+      left_zero * (right_zero * ops::FromDim(depth, kInt) - sums(b, -2)) - right_zero * sums(a, -1);
+  for (int64_t start = 0; start < depth; start += kExactDepth) {
+    const auto piece = [&](const Value& x, int axis) {
+      const int64_t size = std::min(kExactDepth, depth - start);
+      return Signed(build::SliceAxis(x, x.rank() + axis, start, size), x.dtype(), kFloat);
+    };
+    total = total + Cast(build::MatMul(piece(a, -1), piece(b, -2)), kInt);
+  }
+  return total;
 }
 
 // A scale or a zero point for the rows (axis -2) or the columns (-1) of matrices.
@@ -149,17 +182,19 @@ absl::StatusOr<Value> PerLine(NodeContext& n, const char* name, int index, const
 }
 
 absl::StatusOr<Value> IntegerProduct(NodeContext& n, const Operand& left, const Operand& right) {
-  constexpr int64_t kMaxFloatDepth = (1 << 24) / (UINT8_MAX * UINT8_MAX);
   const Value& a = n.input(left.values);
   const Value& b = n.input(right.values);
   RD_RETURN_IF_ERROR(ExpectBytes(n, left));
   RD_RETURN_IF_ERROR(ExpectBytes(n, right));
-  RD_RETURN_IF_ERROR(ExpectMinRank("A", a, 1));
+
   RD_ASSIGN_OR_RETURN(const Value a_zero, PerLine(n, "a_zero_point", left.zero, a, -2));
   RD_ASSIGN_OR_RETURN(const Value b_zero, PerLine(n, "b_zero_point", right.zero, b, -1));
-  const DType dtype = a.dim(-1).Bounds().max <= kMaxFloatDepth ? kFloat : DType::kFloat64;
   RD_ASSIGN_OR_RETURN(const Value sums,
-                      n.Apply("matmul", {Centered(a, a_zero, dtype), Centered(b, b_zero, dtype)}));
+                      n.Apply("matmul", {Centered(a, a_zero), Centered(b, b_zero)}));
+  if (a.rank() >= 2 && b.rank() >= 2 && b.dim(-2).is_constant() &&
+      b.dim(-2).constant() <= kMaxPieces * kExactDepth) {
+    return ProductInPieces(a, a_zero, b, b_zero);
+  }
   return AsInt32(sums);
 }
 
@@ -175,8 +210,7 @@ absl::StatusOr<Value> IntegerConvolution(NodeContext& n, const Operand& images,
     RD_ASSIGN_OR_RETURN(x_zero, ScalarInput(n, "x_zero_point", images.zero));
   }
   RD_ASSIGN_OR_RETURN(const Value w_zero, PerAxis(n, "w_zero_point", filters.zero, w, 0));
-  return AsInt32(
-      Convolve(Centered(x, x_zero, DType::kFloat64), Centered(w, w_zero, DType::kFloat64), plan));
+  return AsInt32(Convolve(Centered(x, x_zero), Centered(w, w_zero), plan));
 }
 
 Outputs MatMulInteger(NodeContext& n) { return IntegerProduct(n, {0, 2}, {1, 3}); }

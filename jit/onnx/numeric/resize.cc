@@ -218,14 +218,6 @@ Outputs Resample(NodeContext& n, std::vector<Scaling> scalings, const Method& me
     RD_RETURN_IF_ERROR(n.context().RequireLessEqual(Min(s.size, 1), extent, [&] {
       return ValueError("axis ", s.axis, " is empty, so it cannot be resized");
     }));
-    if (method.mapping == Mapping::kAlignCorners) {
-      // The specification's text aligns with the rounded size, and its tests with the unrounded.
-      RD_RETURN_IF_ERROR(
-          n.context().RequireEqual(s.size * s.denominator, extent * s.numerator, [&] {
-            return UnsupportedError("align_corners is not supported where the scaled size of axis ",
-                                    s.axis, " is not whole: give sizes");
-          }));
-    }
     if (!blends && OnlyRepeats(s, extent, method)) {
       x = Stretched(x, s.axis, FloorDiv(s.numerator, Max(s.denominator, 1)));
       continue;
@@ -311,7 +303,7 @@ Outputs Upsample(NodeContext& n) {
 
 constexpr Operator kOperators[] = {
     {"Resize", 10, 2, Upsample, "", 10},
-    {"Resize", 11, 1, Resize, "With `align_corners`, the scaled sizes must be whole"},
+    {"Resize", 11, 1, Resize},
     {"Upsample", 7, 1, Upsample, "", 8},
     {"Upsample", 9, 2, Upsample},
 };
