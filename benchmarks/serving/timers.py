@@ -36,7 +36,8 @@ QUICKEST: dict[str, Command] = {
     "Go, prepared": [_HERE / "go/go", "prepared"],
     "Java, prepared on direct buffers": [_HERE / "java/java", "buffers"],
 }
-RONDEL = QUICKEST | {
+RONDEL: dict[str, Command] = {
+    **QUICKEST,
     "Go, `RunInto`": [_HERE / "go/go", "run-into"],
     "Java, prepared on arrays": [_HERE / "java/java", "arrays"],
     "Java, `run`": [_HERE / "java/java", "run"],
