@@ -3,14 +3,13 @@ package rondel
 import (
 	"context"
 	"runtime"
-	"sync"
 )
 
 // A PreparedCall is a [Program.RunInto] whose names are resolved and whose slices stay pinned. Each
 // run reads what the inputs' slices hold then, and makes no garbage unless it is the first with a
 // context that can end. Give each goroutine its own: those that share one take turns.
 type PreparedCall struct {
-	mutex    sync.Mutex
+	turn     room
 	prepared *prepared // Nil once it is closed.
 	cleanup  runtime.Cleanup
 }
@@ -38,15 +37,18 @@ func (p *Program) Prepare(outputs Outputs, inputs Inputs) (*PreparedCall, error)
 	for i := range state.call.outputs {
 		state.shapes = append(state.shapes, sizes(&state.call.outputs[i].Spec))
 	}
-	c := &PreparedCall{prepared: state}
+	c := &PreparedCall{turn: make(room, 1), prepared: state}
 	c.cleanup = runtime.AddCleanup(c, (*prepared).release, state)
 	return c, nil
 }
 
 // Run runs the program into the outputs. The context counts as it does for [Program.Run].
 func (c *PreparedCall) Run(ctx context.Context) error {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
+	if err := c.turn.enter(ctx); err != nil {
+		return err
+	}
+	defer c.turn.leave()
+	defer runtime.KeepAlive(c)
 	if c.prepared == nil {
 		return errorf(ErrClosed, "the prepared call is closed")
 	}
@@ -56,8 +58,8 @@ func (c *PreparedCall) Run(ctx context.Context) error {
 // Close lets go of the slices, once a run in progress has finished. The garbage collector otherwise
 // does so in its own time.
 func (c *PreparedCall) Close() error {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
+	c.turn.enter(context.Background())
+	defer c.turn.leave()
 	if c.prepared == nil {
 		return errorf(ErrClosed, "the prepared call is already closed")
 	}

@@ -11,6 +11,11 @@ func (r room) enter(ctx context.Context) error {
 	if err := ctx.Err(); err != nil || r == nil {
 		return err
 	}
+	select { // Far quicker than a choice of two.
+	case r <- struct{}{}:
+		return nil
+	default:
+	}
 	select {
 	case r <- struct{}{}:
 		return nil

@@ -11,6 +11,7 @@
 #include "jit/trace/promotion.h"
 #include "runtime/errors.h"
 #include "runtime/signature.h"
+#include "runtime/sync/claims.h"
 #include "runtime/sync/fork_gate.h"
 
 namespace rondel {
@@ -35,7 +36,10 @@ class Flight {
       return (*entry.value)->marks.in_flight;
     };
     while (absl::c_any_of(pending.entries(), in_flight)) {
-      status_ = lock.AwaitLanding(options.stop);
+      for (const Pending::Entry& entry : pending.entries()) {
+        if (in_flight(entry)) status_.Update(CheckMayAwait(entry.value->node()));
+      }
+      if (status_.ok()) status_ = lock.AwaitLanding(options.stop);
       if (!status_.ok()) return;
       pending = Pending(roots);
     }
@@ -89,6 +93,7 @@ class Flight {
 
   void Land() {
     if (!airborne_) return;
+    DropClaim(this);
     const TraceLock lock;
     for (Output& output : outputs_) {
       if (succeeded_) output.value->Finish(std::move(output.buffer));
@@ -143,6 +148,10 @@ class Flight {
     }
     for (const Output& output : outputs_) output.value->marks.in_flight = true;
     airborne_ = true;
+    NoteClaim(this, [](const void* self, const void* node) {
+      return absl::c_any_of(static_cast<const Flight*>(self)->outputs_,
+                            [&](const Output& output) { return output.value.node() == node; });
+    });
     return absl::OkStatus();
   }
 

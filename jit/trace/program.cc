@@ -111,7 +111,9 @@ absl::StatusOr<std::vector<Tensor>> TracedProgram::Call(Tracer& tracer,
     arguments = padded;
   }
   RD_RETURN_IF_ERROR(CheckWritable(arguments));
-  return tracer.recording() != nullptr ? Inline(tracer, arguments) : Run(tracer, arguments);
+  if (tracer.recording() == nullptr) return Run(tracer, arguments);
+  RD_RETURN_IF_ERROR(ProgramCall::RenewSeedAfterFork(*this));
+  return Inline(tracer, arguments);
 }
 
 // The code was compiled as if no other tensor could see a write to an argument.

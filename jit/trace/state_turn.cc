@@ -1,6 +1,9 @@
 #include "jit/trace/state_turn.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "runtime/sync/claims.h"
 
 namespace rondel {
 
@@ -11,6 +14,7 @@ bool IsReady(const Cell& cell, const TraceLock& lock) {
 
 void StateTurn::End() {
   if (states_.empty()) return;
+  DropClaim(this);
   const TraceLock lock;
   for (State& state : states_) {
     if (succeeded_) state.next->Finish(std::move(state.after));
@@ -27,6 +31,12 @@ void StateTurn::Take(Cell& cell, const TensorType& type, const TraceLock& lock) 
   // A node that nothing else holds serves again, which spares the run an allocation.
   const bool is_reused = old.use_count() == 1 && old.type() == type;
   states_.push_back({is_reused ? old : Value(type, old->buffer()), is_unshared});
+  if (states_.size() == 1) {
+    NoteClaim(this, [](const void* self, const void* node) {
+      return std::ranges::any_of(static_cast<const StateTurn*>(self)->states_,
+                                 [&](const State& state) { return state.next.node() == node; });
+    });
+  }
   if (is_reused) old->Renew();
   states_.back().next->marks.in_flight = true;
   cell.Exchange(states_.back().next, lock);

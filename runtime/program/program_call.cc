@@ -146,11 +146,13 @@ absl::Status ProgramCall::RunOnDevices(Captured::Turn* turn) {
   return Run(turn != nullptr ? turn : seat_.turn.get(), /*on_host=*/false);
 }
 
+absl::Status ProgramCall::RenewSeedAfterFork(Program& program) {
+  const uint32_t seeded_in = program.freshly_seeded_in_;
+  return seeded_in == 0 || seeded_in == ForkGeneration() ? absl::OkStatus() : program.SeedAfresh();
+}
+
 absl::Status ProgramCall::Run(Captured::Turn* turn, bool on_host) {
-  if (const uint32_t seeded_in = program_.freshly_seeded_in_;
-      seeded_in != 0 && seeded_in != ForkGeneration()) {
-    RD_RETURN_IF_ERROR(program_.SeedAfresh());
-  }
+  RD_RETURN_IF_ERROR(RenewSeedAfterFork(program_));
   if (program_.limits().concurrency == 0) return RunAdmitted(turn, on_host);
   Passage passage(program_.running_);
   RD_RETURN_IF_ERROR(passage.Enter(stop));

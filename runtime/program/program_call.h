@@ -44,6 +44,9 @@ class ProgramCall {
   // placed, and the state. It may be null if there are no such inputs.
   absl::Status RunOnDevices(Captured::Turn* turn);
 
+  // For a program with a fresh seed. Each run does it, and so must whatever inlines one.
+  static absl::Status RenewSeedAfterFork(Program& program);
+
   // As in Call.
   const std::function<absl::Status()>* stop = nullptr;
 

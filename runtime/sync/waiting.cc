@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "runtime/errors.h"
+#include "runtime/sync/claims.h"
 #include "runtime/sync/fork_gate.h"
 #include "runtime/sync/futex.h"
 
@@ -45,6 +46,7 @@ absl::Status Turnstile::Enter(const std::function<absl::Status()>* stop) {
     for (uint32_t places = free_places_; places > 0;) {
       if (free_places_.compare_exchange_weak(places, places - 1)) return absl::OkStatus();
     }
+    RD_RETURN_IF_ERROR(CheckMayAwait(this));
     RD_RETURN_IF_ERROR(SleepWhile(free_places_, 0, sleepers_, stop));
   }
 }
@@ -57,12 +59,17 @@ void Turnstile::Leave() {
 absl::Status Passage::Enter(const std::function<absl::Status()>* stop) {
   RD_RETURN_IF_ERROR(turnstile_.Enter(stop));
   is_inside_ = true;
+  NoteClaim(this, [](const void* self, const void* thing) {
+    return &static_cast<const Passage*>(self)->turnstile_ == thing;
+  });
   return absl::OkStatus();
 }
 
 void Passage::Leave(const Bequest& self) {
   const auto& passage = static_cast<const Passage&>(self);
-  if (passage.is_inside_) passage.turnstile_.Leave();
+  if (!passage.is_inside_) return;
+  DropClaim(&passage);
+  passage.turnstile_.Leave();
 }
 
 }  // namespace rondel

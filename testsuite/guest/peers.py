@@ -14,6 +14,8 @@ import numpy as np
 from testsuite.guest import host_state
 
 _X = np.linspace(-1, 1, 256 * 256, dtype=np.float32).reshape(256, 256)
+# The C++ runtime refers to these weakly, and Rondel never calls them.
+_HOOKS = ("_ITM_", "_ZGTt", "__cxa_pure_virtual")
 _ORDERS = ("rondel,torch,jax", "torch,jax,rondel", "jax,rondel,torch")
 
 
@@ -56,15 +58,13 @@ def _use(name: str, size: int) -> None:
 
 def _check_bindings(log: str) -> int:
     """Returns how many symbols the dynamic linker bound to or from Rondel."""
-    bound = re.findall(r"binding file (\S+) .*? to (\S+) .*? symbol `(\w+)'", log)
-    ours = [(Path(a).name, Path(b).name, name) for a, b, name in bound if "librondel.so" in a + b]
-    for user, owner, symbol in ours:
+    bound = re.findall(r"binding file (\S+) .*? to (\S+) .*? symbol `(\w+)'(.*)", log)
+    ours = [(Path(a).name, Path(b).name, *rest) for a, b, *rest in bound if "librondel.so" in a + b]
+    for user, owner, symbol, version in ours:
         if owner == "librondel.so":
             assert symbol.startswith("rd_"), f"{user} uses Rondel's {symbol}"
         else:
-            is_glibc = re.match(r"ld-linux|lib(c|m|dl|rt|pthread)\.so", owner)
-            # The C runtime's start-up code refers to these weakly.
-            assert is_glibc or symbol.startswith("_ITM_"), f"Rondel uses {symbol} of {owner}"
+            assert "GLIBC_" in version or symbol.startswith(_HOOKS), f"it uses {owner}'s {symbol}"
     assert ours
     return len(ours)
 

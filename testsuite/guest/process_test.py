@@ -1,6 +1,7 @@
 """Rondel in somebody else's process: its settings, its CPUs, its forks and its exit."""
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -242,12 +243,15 @@ class ForkTest(unittest.TestCase):
     def test_each_child_has_its_own_fresh_seed(self) -> None:
         path = Path(os.environ["TEST_TMPDIR"], "draw.rondel")
         rd.compile(lambda: rd.rand((4,))).save(path)
-        for fresh_seed, distinct in ((False, 1), (True, 3)):
+        for fresh_seed, is_jitted in itertools.product((False, True), repeat=2):
             program, (source, sink) = rd.load(path, fresh_seed=fresh_seed), os.pipe()
+            draw = rd.jit(lambda: program()) if is_jitted else program  # noqa: B023
+            for _ in range(3):
+                draw()
             for _ in range(2):
-                status_of_child(lambda: os.write(sink, program().numpy().tobytes()))  # noqa: B023
-            draws = {os.read(source, 16), os.read(source, 16), program().numpy().tobytes()}
-            self.assertEqual(len(draws), distinct)
+                status_of_child(lambda: os.write(sink, draw().numpy().tobytes()))  # noqa: B023
+            draws = {os.read(source, 16), os.read(source, 16), draw().numpy().tobytes()}
+            self.assertEqual(len(draws), 3 if fresh_seed else 1)
 
     def test_ctrl_c_reaches_the_child_of_any_thread(self) -> None:
         statuses = []

@@ -85,6 +85,8 @@ public final class ServingTest {
         waiter.endsWith(RondelException.Cancelled.class, "interrupted");
       }
       Caller patient = Caller.waiting(prepared::run);
+      canceller.reset(Duration.ofMillis(1));
+      fails(RondelException.Deadline.class, "deadline", () -> prepared.run(canceller));
       endless.thread.interrupt();
       patient.task.get();
     }

@@ -230,3 +230,31 @@ class InterruptTest(unittest.TestCase):
             other.join()
             signal.signal(signal.SIGALRM, before)
         self.assertEqual(count.tolist(), [0, 0])
+
+    def test_a_call_that_would_wait_for_its_own_thread_is_an_error(self):
+        actions, count = [], rd.zeros(2)
+        op = rd.register_op("serving.reenter", "u", lambda _: actions and actions.pop()())
+        program, jitted = rd.compile(lambda: op(count)), rd.jit(lambda: op(count))
+
+        def body(x):
+            y = x + 1
+            op(y)
+            return y
+
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "model.rondel")
+            rd.compile(body, X).save(path)
+            alone, roomy = (rd.load(path, max_concurrency=limit) for limit in (1, 2))
+        for outer, inner in (
+            (program, count.tolist),
+            (program, program),
+            (program, program.__reduce__),
+            (jitted, count.tolist),
+            (lambda: alone(X), lambda: alone(X)),
+        ):
+            outer()
+            actions.append(inner)
+            with self.assertRaisesRegex(ValueError, "its own thread"):
+                outer()
+        actions.append(lambda: roomy(X))
+        self.assertEqual((roomy(X).tolist(), count.tolist(), actions), ([2, 3], [0, 0], []))

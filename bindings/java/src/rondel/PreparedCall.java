@@ -13,7 +13,8 @@ public final class PreparedCall implements AutoCloseable {
   private final HostCall call;
   private final Room room;
   private final Cleaner.Cleanable cleanable;
-  // A monitor would pin a virtual thread that waits.
+  // Runs wait for each other here, where they can be stopped, and close waits for one at the lock.
+  private final Room turn = new Room(1);
   private final ReentrantLock lock = new ReentrantLock();
   private boolean closed;
 
@@ -31,6 +32,7 @@ public final class PreparedCall implements AutoCloseable {
   /** Like {@link #run()}, until the canceller stops it. Null means none. */
   public void run(Canceller canceller) {
     Canceller watched = Canceller.orDefault(canceller);
+    turn.enter(watched);
     lock.lock();
     try {
       if (closed) {
@@ -45,6 +47,7 @@ public final class PreparedCall implements AutoCloseable {
       }
     } finally {
       lock.unlock();
+      turn.leave();
       Reference.reachabilityFence(this);
     }
   }
