@@ -42,9 +42,6 @@ absl::Status LoadInto(rd_program& handle, const rd_load_options* options, const 
   RD_ASSIGN_OR_RETURN(const LoadOptions chosen, LoadOptionsFrom(options));
   RD_ASSIGN_OR_RETURN(const Bounds bounds, BoundsFrom(names, values, value_count));
   RD_ASSIGN_OR_RETURN(const onnx::Loaded loaded, load(chosen, bounds));
-  if (const auto* program = std::get_if<0>(&loaded); program != nullptr && chosen.fresh_seed) {
-    RD_RETURN_IF_ERROR((*program)->SeedAfresh());
-  }
   handle = std::visit([](const auto& object) { return AddObject(object); }, loaded);
   return absl::OkStatus();
 }
