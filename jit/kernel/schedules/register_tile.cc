@@ -92,10 +92,14 @@ void ForEachRowGroup(loop::Builder& builder, absl::Span<const int> heights, Reg 
 
 void Lookahead::Fetch(Reg step) const {
   loop::Builder& builder = *step.builder;
+  // Two passes are enough to fetch it all. One alone is a plain stream, which needs no help.
+  const int64_t lines = CeilDiv(step_bytes, 2 * kCacheLine).constant();
   const Reg pace =
-      Min((builder.Index(step_bytes - 1) + passes) / passes, builder.Index(kCacheLine));
+      Min((builder.Index(step_bytes - 1) + passes) / passes, builder.Index(lines * kCacheLine));
   const Reg start = builder.Offset(next, DType::kUInt8, pass * pace * steps);
-  builder.Prefetch(builder.Offset(start, DType::kUInt8, step * pace), 2);
+  const Reg place = builder.Offset(start, DType::kUInt8, step * pace);
+  for (int64_t line = 0; line < lines; ++line)
+    builder.Prefetch(builder.Offset(place, DType::kUInt8, builder.Index(line * kCacheLine)), 2);
 }
 
 }  // namespace rondel::kernel

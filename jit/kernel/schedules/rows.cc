@@ -135,15 +135,47 @@ class RowSchedule {
     return best.axis;
   }
 
+  // A light pass would only wait for memory, which a busy one leaves idle. So the busy one fetches
+  // what the later passes touch in this row, and the earlier ones in the next.
+  void PrefetchForOtherPasses(const Sweep& busiest, int lanes) {
+    constexpr double kMinElements = 1 << 18;
+    constexpr int kCacheLine = 64;
+    const Dim length = TripCount(busiest.loops());
+    const Dim elements = TripCount(rows_) * length;
+    if (TypicalValue(elements) < kMinElements) return;
+    loop::Builder& builder = writer_.builder();
+    for (const Sweep& sweep : sweeps_) {
+      for (const Formula& access : sweep.formulas().all()) {
+        const Dim own_position = TripNumber(rows_) * length + TripNumber(sweep.loops());
+        const bool is_cached =
+            access.kind == Formula::Kind::kLoad && writer_.Computes(*access.root);
+        if (&sweep == &busiest || !access.is_access() || is_cached || access.dim != own_position)
+          continue;
+        const Dim row = TripNumber(rows_) + (&sweep < &busiest ? 1 : 0);
+        const Reg place =
+            builder.Offset(writer_.MemoryOf(*access.root), access.dtype,
+                           writer_.ValueOf(row * length + TripNumber(busiest.loops())));
+        for (int byte = 0; byte < lanes * SizeOf(access.dtype); byte += kCacheLine)
+          builder.Prefetch(builder.Offset(place, DType::kUInt8, builder.Index(byte)), 1);
+      }
+    }
+  }
+
   // These return the rows in a tile.
   Dim WriteRowByRow() {
+    const Sweep& busiest = *std::ranges::max_element(sweeps_, {}, [](const Sweep& sweep) {
+      return TypicalValue(TripCount(sweep.loops()) * sweep.formulas().Cost());
+    });
     writer_.ForEachTile(rows_, [&] {
       for (Sweep& sweep : sweeps_) {
         const int axis = ChooseInnerAxis(sweep).axis;
         if (axis == kNoAxis) {
           sweep.WriteAcrossRows(writer_, {});
         } else {
-          sweep.WriteAlongRow(writer_, axis, LanesFor(sweep, sweep.loops()[axis], machine_));
+          const int lanes = LanesFor(sweep, sweep.loops()[axis], machine_);
+          sweep.WriteAlongRow(writer_, axis, lanes, [&] {
+            if (&sweep == &busiest) PrefetchForOtherPasses(sweep, lanes);
+          });
         }
       }
     });

@@ -159,15 +159,17 @@ void Sweep::WriteAcrossRows(Writer& writer, const Lanes& rows) {
   End(writer, rows, [](Accumulator& accumulator) { return accumulator.PerLane(); });
 }
 
-void Sweep::WriteAlongRow(Writer& writer, int axis, int lanes) {
+void Sweep::WriteAlongRow(Writer& writer, int axis, int lanes, absl::FunctionRef<void()> beside) {
   const Loop& along = loops_[axis];
   Loops others = loops_;
   others.erase(others.begin() + axis);
   const bool flushes = Begin(writer, lanes, TripCount(others) * CeilDiv(along.extent, lanes));
   writer.ForEach(others, [&] {
     InBlocks(writer, along.extent, lanes, flushes, [&](Reg begin, Reg end) {
-      writer.ForEachVector(along, begin, end, lanes,
-                           [&](const Lanes& vector) { WritePoint(writer, vector); });
+      writer.ForEachVector(along, begin, end, lanes, [&](const Lanes& vector) {
+        beside();
+        WritePoint(writer, vector);
+      });
     });
   });
   End(writer, {}, [](Accumulator& accumulator) {

@@ -39,8 +39,8 @@ class Sweep {
 
   // Sweeps the row of each lane, one element at a time.
   void WriteAcrossRows(Writer& writer, const Lanes& rows);
-  // Sweeps one row, with vectors along the loop at `axis`.
-  void WriteAlongRow(Writer& writer, int axis, int lanes);
+  // Sweeps one row, with vectors along the loop at `axis`. `beside` is written with each vector.
+  void WriteAlongRow(Writer& writer, int axis, int lanes, absl::FunctionRef<void()> beside);
 
   // The parts of those, for schedules that sweep in their own way. Begin returns whether the
   // accumulators need flushing, which InBlocks does between the ranges that it gives `body`.
