@@ -254,6 +254,8 @@ class FailedAllocationTest : public ScopeTest {
 
   const rd_tensor ones_ = Vector(scope_, {1, 1});
   const rd_tensor calls_ = Vector(scope_, {0});
+  // A tiny buffer comes from the reserve, so only work on a larger one can fail.
+  const rd_tensor zeros_ = Vector(scope_, std::vector<float>(4096));
 };
 
 TEST_F(FailedAllocationTest, InServing) {
@@ -289,7 +291,9 @@ TEST_F(FailedAllocationTest, InServing) {
 TEST_F(FailedAllocationTest, InPlainCode) {
   Starve(10'000, [&] {
     return Doubles([&](rd_scope scope) {
-      const rd_tensor y = Apply(scope, "add", {Word(x_), Number(0)});
+      const rd_tensor large = Times(scope, zeros_, 2);
+      Apply(scope, "realize", {Word(large)});
+      const rd_tensor y = Apply(scope, "add", {Word(x_), Word(Apply(scope, "sum", {Word(large)}))});
       Apply(scope, "assign", {Word(y), Word(Apply(scope, "add", {Word(y), Word(x_)}))});
       return y;
     });
@@ -301,7 +305,8 @@ TEST_F(FailedAllocationTest, InAJittedCall) {
     return Doubles([&](rd_scope scope) -> rd_tensor {
       if (rd_jit_begin(scope, jit_, &x_, 1) != RD_OK) return 0;
       const rd_tensor y = Apply(scope, "multiply", {Word(Times(scope, ones_, 2)), Word(x_)});
-      rd_jit_end(scope, &y, 1);
+      const std::array<rd_tensor, 2> results = {y, Times(scope, zeros_, 2)};
+      rd_jit_end(scope, results.data(), results.size());
       return y;
     });
   });
