@@ -2,7 +2,9 @@
 // LLVM's included, may be destroyed. The library's own code binds to this hidden definition, and
 // so registers nothing to run at exit.
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" [[gnu::visibility("hidden")]] int __cxa_atexit(void (*)(void*), void*, void*) noexcept {
+[[gnu::visibility("hidden")]] int IgnoreDestructor(void (*)(void*), void*,
+                                                   void*) asm("__cxa_atexit");
+
+int IgnoreDestructor(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) {
   return 0;
 }

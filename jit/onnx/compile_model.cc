@@ -50,7 +50,7 @@ class ModelCompiler {
   absl::StatusOr<std::unique_ptr<Importer>> Refine() {
     for (int refinement = 0;; ++refinement) {
       auto importer = std::make_unique<Importer>(model_, facts_, source_.options, sample_, guards_);
-      const absl::Status traced = Trace(*importer);
+      absl::Status traced = Trace(*importer);
       if (!traced.ok() && !importer->interruption()) return traced;
       if (refinement == kMaxRefinements) return importer;
       std::vector<Assertion> assertions = AssertionsOf(guards_);

@@ -55,7 +55,7 @@ class ImportRecording final : public Recording {
     for (const Tensor& own : generator) {
       if (Tracer::IsGenerator(*cell) && own.cell()->name() == cell->name()) return own.cell();
     }
-    return cell;
+    return cell;  // NOLINT(bugprone-return-const-ref-from-parameter)
   }
 
   ProgramRecording program_;

@@ -37,7 +37,8 @@ class Surveyor {
     for (const NodeDef& node : graph.nodes) {
       RD_ASSIGN_OR_RETURN(const int64_t own, VisitOperator(node, function, depth));
       RD_ASSIGN_OR_RETURN(const int64_t inside, VisitSubgraphs(node.attributes, function, depth));
-      if ((total += own + inside) > kMaxNodes) {
+      total += own + inside;
+      if (total > kMaxNodes) {
         return ValueError("the model's functions expand to over the limit of ", kMaxNodes,
                           " nodes");
       }

@@ -22,8 +22,8 @@ bool SuitsOneKernel(const Node& attention) {
 Value WeightedMean(const Value& powers, const Value& total, const Value& values, SoftmaxKind kind) {
   const Value zero = build::Number(total.dtype(), 0);
   if (kind == SoftmaxKind::kNanToZero) {
-    const Value sums = build::MatMul(build::Select(powers != powers, zero, powers), values);
-    return build::Select(0.0 < total, sums / total, sums - sums);
+    const Value sums = build::MatMul(build::Select(0.0 <= powers, powers, zero), values);
+    return build::Select(0.0 < total, sums / total, build::Map(ScalarOp::kSub, sums, sums));
   }
   const Value is_zero =
       kind == SoftmaxKind::kPlain ? build::DimValue(values.dim(-2)) == 0.0 : total == 0.0;

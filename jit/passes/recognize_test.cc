@@ -38,7 +38,9 @@ Value Softmax(const Value& x, int axis = -1) {
   return powers * (1.0 / Along(kAdd, powers, axis));
 }
 
-Value Guarded(const Value& x, double instead = 0) { return Select(x != x, Number(instead), x); }
+Value Guarded(const Value& x, double instead = 0) {
+  return Select(build::Map(ScalarOp::kNotEqual, x, x), Number(instead), x);
+}
 
 int Count(const Graph& graph, const std::function<bool(const Value&)>& holds) {
   return static_cast<int>(absl::c_count_if(graph.nodes(), holds));
@@ -60,6 +62,7 @@ class RecognizeTest : public testing::Test {
   // Also compares the first outputs, with a growing share of special values in each input in turn.
   Graph Recognized(const std::vector<Value>& values) {
     std::vector<Graph::Output> outputs;
+    outputs.reserve(values.size());
     for (const Value& value : values) outputs.push_back({value});
     const Graph before(inputs_, outputs);
     Graph after = RecognizeComposites(before);

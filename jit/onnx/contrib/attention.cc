@@ -103,7 +103,7 @@ Outputs Attention(NodeContext& n) {
     RD_ASSIGN_OR_RETURN(qkv[i], n.Apply("concat", {std::vector{past, qkv[i]}, 2}));
   }
   RD_ASSIGN_OR_RETURN(const Value bias, ScoreBias(n, qkv[1], n.input(3), n.input(5)));
-  RD_ASSIGN_OR_RETURN(const Value y, Attend(n, qkv, bias, n.Flag("unidirectional")));
+  RD_ASSIGN_OR_RETURN(Value y, Attend(n, qkv, bias, n.Flag("unidirectional")));
   if (!n.wants_output(1)) return y;
   RD_ASSIGN_OR_RETURN(const Value present, n.Apply("stack", {std::vector{qkv[1], qkv[2]}}));
   return Values{y, present};
@@ -167,7 +167,7 @@ absl::StatusOr<Value> Rotated(NodeContext& n, const Value& x, const Rotation& ro
   const Value pairs = build::Concat({build::Unsqueeze(a * angles[0] - b * angles[1], pair_axis),
                                      build::Unsqueeze(b * angles[0] + a * angles[1], pair_axis)},
                                     pair_axis);
-  const Value turned = build::Reshape(pairs, {x.dim(0), x.dim(1), x.dim(2), half * 2});
+  Value turned = build::Reshape(pairs, {x.dim(0), x.dim(1), x.dim(2), half * 2});
   if (half * 2 == x.dim(3)) return turned;
   return build::Concat({turned, build::SliceAxis(x, 3, half * 2, x.dim(3) - half * 2)}, 3);
 }
@@ -204,7 +204,7 @@ absl::StatusOr<Value> Cached(NodeContext& n, const Value& past, const Value& add
   const Value offsets = rows - starts;
   const Value zero = NumberLike(added, 0);
   const Value within = ops::Smaller(ops::Larger(offsets, FromDim(0)), FromDim(added.dim(2) - 1));
-  const Value fresh =
+  Value fresh =
       build::Select(offsets < FromDim(added.dim(2)), ops::GatherAlong(added, within, 2), zero);
   if (!past) return fresh;
   RD_RETURN_IF_ERROR(

@@ -76,7 +76,8 @@ absl::StatusOr<BufferRef> ExternalData::Read(const std::string& location, int64_
                       " lie past the end of the file, which has ", status.st_size);
   }
   // Or else a small model could fill memory with copies of one file.
-  if ((bytes_read_[path] += bytes) > status.st_size) return ValueError("its tensors overlap");
+  bytes_read_[path] += bytes;
+  if (bytes_read_[path] > status.st_size) return ValueError("its tensors overlap");
   RD_ASSIGN_OR_RETURN(BufferRef filled, Buffer::Allocate(bytes));
   RD_RETURN_IF_ERROR(Fill(descriptor, offset, *filled));
   shared = filled;

@@ -25,7 +25,8 @@ struct BoundedAllocator : upb_alloc {
 
   static void* Allocate(upb_alloc* self, void* old, size_t old_size, size_t size, size_t* actual) {
     int64_t& left = static_cast<BoundedAllocator*>(self)->bytes_left;
-    if (size > 0 && (left -= static_cast<int64_t>(size)) < 0) return nullptr;
+    left -= static_cast<int64_t>(size);
+    if (size > 0 && left < 0) return nullptr;
     return upb_alloc_global.func(&upb_alloc_global, old, old_size, size, actual);
   }
 
@@ -226,7 +227,8 @@ class ModelReader {
   }
 
   absl::StatusOr<std::vector<NodeDef>> ReadNodes(absl::Span<const onnx_NodeProto* const> protos) {
-    if ((node_count_ += std::ssize(protos)) > kMaxNodes) {
+    node_count_ += std::ssize(protos);
+    if (node_count_ > kMaxNodes) {
       return ValueError("the model has over the limit of ", kMaxNodes, " nodes");
     }
     std::vector<NodeDef> nodes;

@@ -124,7 +124,7 @@ absl::StatusOr<TensorDef> TensorReader::Read(const onnx_SparseTensorProto* proto
 absl::StatusOr<TensorDef> TensorReader::Define(absl::StatusOr<Value> value, std::string name,
                                                Role role) {
   if (!value.ok()) {
-    const absl::Status error =
+    absl::Status error =
         ErrorKind{value.status().code()}("tensor '", name, "': ", value.status().message());
     if (error.code() != UnsupportedError.code) return error;
     return TensorDef{std::move(name), error};
@@ -215,7 +215,8 @@ absl::StatusOr<Value> TensorReader::Decode(const onnx_SparseTensorProto* proto) 
   }
   const TensorType type = {values.dtype(), shape};
   const int64_t bytes = type.ByteSize().constant();
-  if ((sparse_bytes_ += bytes) > kMaxSparseBytes) {
+  sparse_bytes_ += bytes;
+  if (sparse_bytes_ > kMaxSparseBytes) {
     return ValueError("the sparse tensors would take over the limit of ", kMaxSparseBytes,
                       " bytes");
   }

@@ -234,7 +234,7 @@ std::optional<Element> HostValues::Map(const Node& node, const Index& index) {
     }
     operands.push_back(*std::move(element));
   }
-  const std::optional<Element> result = ApplyScalar(op, node.type().dtype, operands);
+  std::optional<Element> result = ApplyScalar(op, node.type().dtype, operands);
   if (!result || result->bits) return result;
   return Tainted(
       Element::Ratio(result->dtype, facts_.Simplify(result->numerator), result->denominator),

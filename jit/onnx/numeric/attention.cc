@@ -36,7 +36,7 @@ absl::StatusOr<Value> SplitHeads(NodeContext& n, const char* name, int index, co
 
 // Gives y the dtype and the arrangement of input 0.
 Value MergeHeads(NodeContext& n, const Value& y) {
-  const Value narrow = Cast(y, n.input(0).dtype());
+  Value narrow = Cast(y, n.input(0).dtype());
   if (n.input(0).rank() == 4) return narrow;
   return Reshape(build::MoveAxis(narrow, 1, 2), {y.dim(0), y.dim(2), y.dim(1) * y.dim(3)});
 }

@@ -100,6 +100,7 @@ std::vector<Value> Repeat(const Value& trips, absl::Span<const Value> state,
   operands.insert(operands.end(), fixed.begin(), fixed.end());
   std::vector<Value> inner;
   std::vector<Graph::Input> inputs;
+  inputs.reserve(operands.size());
   for (const Value& operand : operands) {
     inputs.push_back({inner.emplace_back(build::Parameter(operand.type()))});
   }

@@ -50,7 +50,7 @@ Outputs MaxPool(NodeContext& n) {
   const Value& x = n.input(0);
   RD_ASSIGN_OR_RETURN(const Slides slides, PlanPool(n));
   const bool is_column_major = n.Flag("storage_order");
-  const Value largest = Pool(ScalarOp::kMax, x, slides);
+  Value largest = Pool(ScalarOp::kMax, x, slides);
   if (!n.wants_output(1)) return largest;
   const Value positions = PositionsOfLargest(x, largest, slides);
   return Values{largest, is_column_major ? ColumnMajor(positions, SpatialSizes(x)) : positions};
@@ -151,7 +151,7 @@ Outputs MaxUnpool(NodeContext& n) {
 // Replaces `axis`, of a window's elements, and the next, of its places, by the axis that it slid
 // over. Each element of that sums the few windows that cover it.
 Value Overlapped(const Value& x, int axis, const Slide& slide, const Dim& extent) {
-  const Dim places = x.dim(axis + 1);
+  const Dim& places = x.dim(axis + 1);
   const Value stride = FromDim(slide.stride);
   const Value at = build::Iota({extent, 1}) + FromDim(slide.before);
   const Value offsets = slide.dilation == 1

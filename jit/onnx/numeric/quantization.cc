@@ -75,7 +75,7 @@ Outputs QuantizeLinear(NodeContext& n) {
   // It concerns only 8-bit floats.
   n.Flag("saturate");
   const Value scaled = build::Widen(Cast(n.input(0), precision) / Cast(scale, precision));
-  const Value y = Quantized(scaled, zero, type.dtype);
+  Value y = Quantized(scaled, zero, type.dtype);
   if (type.packed_bits == 0) return y;
   const int count = 1 << type.packed_bits;
   const int least = IsSigned(type.dtype) ? -count / 2 : 0;

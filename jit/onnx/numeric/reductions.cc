@@ -57,7 +57,7 @@ Outputs ReduceWith(NodeContext& n, Reduction reduction, bool takes_bool) {
   const bool none_means_all = !(axes_are_input && n.Flag("noop_with_empty_axes"));
   if (axes.empty() && none_means_all) axes = AxesFrom(0, x.rank());
   RD_ASSIGN_OR_RETURN(axes, ops::SortedAxes(axes, x.rank()));
-  const Value y = build::Cast(reduction(build::Widen(x), axes), x.dtype());
+  Value y = build::Cast(reduction(build::Widen(x), axes), x.dtype());
   if (n.Flag("keepdims", true)) return y;
   return build::Reshape(y, ops::SizesOf(x.shape(), ops::OtherAxes(axes, x.rank())));
 }

@@ -103,6 +103,7 @@ absl::StatusOr<std::vector<Scaling>> BySizes(NodeContext& n, const Ints& axes, A
   RD_RETURN_IF_ERROR(ExpectOneForEach("sizes", sizes.size(), axes));
   RD_RETURN_IF_ERROR(ops::CheckShape(n.context(), sizes));
   std::vector<Scaling> scalings;
+  scalings.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     scalings.push_back({static_cast<int>(axes[i]), sizes[i], sizes[i], x.shape()[axes[i]]});
   }

@@ -162,7 +162,7 @@ Result ConcatFromSequence(NodeImport& n) {
   const bool is_new = n.Flag("new_axis");
   if (const Value rows = RowsOf(n, 0)) {
     RD_ASSIGN_OR_RETURN(const int axis, ops::NormalizeAxis(given, rows.rank() - (is_new ? 0 : 1)));
-    const Value stacked = build::MoveAxis(rows, 0, axis);
+    Value stacked = build::MoveAxis(rows, 0, axis);
     if (is_new) return stacked;
     Shape shape = stacked.shape();
     shape[axis + 1] = shape[axis + 1] * shape[axis];

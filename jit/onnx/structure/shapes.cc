@@ -27,7 +27,7 @@ Result VectorLiteral(DType dtype, const std::vector<T>& elements) {
 
 Result Constant(NodeImport& n) {
   for (const char* name : {"value", "sparse_value"}) {
-    RD_ASSIGN_OR_RETURN(const Value value, n.TensorAttribute(name));
+    RD_ASSIGN_OR_RETURN(Value value, n.TensorAttribute(name));
     if (value) return value;
   }
   if (const auto number = n.Int("value_int")) return build::Integer(DType::kInt64, *number);

@@ -68,7 +68,7 @@ absl::StatusOr<Value> SliceAxis(NodeImport& n, const Value& x, int axis, Dim sta
   };
   Argument::List subscript(axis, {Argument::Slice{Argument::List(3)}});
   subscript.push_back({Argument::Slice{{bound(start, false), bound(end, true), {step}}}});
-  RD_ASSIGN_OR_RETURN(const Value cut, n.Apply("getitem", {x, Argument{std::move(subscript)}}));
+  RD_ASSIGN_OR_RETURN(Value cut, n.Apply("getitem", {x, Argument{std::move(subscript)}}));
   if (cut->opcode() != Opcode::kSlice || cut.node() == x.node()) return cut;
   const auto simplify = [&](const Dim& dim) { return n.importer().facts().Simplify(dim); };
   return build::View(cut->operand(0), MapDims(cut->operation(), simplify));
