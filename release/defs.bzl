@@ -15,7 +15,8 @@ def package_files(name, tool, outs, options, args = [], **kwargs):
       args: More arguments.
       **kwargs: Common attributes, such as `visibility`.
     """
-    inputs = options | {"licenses": ["//:LICENSE", "//third_party:licenses"]}
+    inputs = dict(options)
+    inputs["licenses"] = ["//:LICENSE", "//third_party:licenses"]
     words = ["--version=" + VERSION, "--strip=%sstrip" % GCC.removesuffix("gcc")] + args
     words += ["--%s=$(location %s)" % pair for pair in outs.items()]
     for option, targets in inputs.items():

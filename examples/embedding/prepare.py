@@ -25,7 +25,7 @@ def read_pieces(source: Path) -> list[str]:
 
 
 def compile_onnx(path: Path) -> rd.Program[rd.Tensor]:
-    """An export of BERT ends at its tokens' states. This makes one program of it and the pooling."""
+    """An export of BERT ends at its tokens' states. This joins it and the pooling."""
     bert = rd.load_onnx(path)
 
     def embed(ids: rd.Tensor, mask: rd.Tensor) -> rd.Tensor:
