@@ -83,9 +83,14 @@ def _set_conditions(threads: int) -> None:
     os.environ["PYTHONWARNINGS"] = "ignore"  # The peers warn of their own deprecations.
 
 
-def _measure_limits(threads: int) -> Limits:
-    command = [str(Path(__file__).with_name("limits")), str(threads)]
-    return Limits(**json.loads(subprocess.check_output(command)))
+def _measure_limits(limits: dict[int, Limits], most_threads: int) -> None:
+    """Keeps the best so far, since a busy neighbour would lower a limit and flatter Rondel."""
+    for threads in sorted({1, most_threads}):
+        command = [str(Path(__file__).with_name("limits")), str(threads)]
+        new = Limits(**json.loads(subprocess.check_output(command)))
+        old = limits.get(threads, new)
+        flops = {name: max(rate, old.flops[name]) for name, rate in new.flops.items()}
+        limits[threads] = Limits(flops, max(new.bandwidth, old.bandwidth))
 
 
 def _measure(name: str, method: Method, options: argparse.Namespace) -> Row:
@@ -117,13 +122,16 @@ def main() -> None:
         versions={name: importlib.metadata.version(name) for name in _PACKAGES},
         method=Method(options.threads, options.rounds, options.round_seconds),
         avx2=options.avx2,
-        limits={threads: _measure_limits(threads) for threads in sorted({1, options.threads})},
+        limits={},
     )
+    _measure_limits(results.limits, options.threads)
     for name in options.workloads:
         begin = time.monotonic()
         row = results.rows[name] = _measure(name, results.method, options)
         print(f"{report.progress(name, row)} [{time.monotonic() - begin:.0f} s]", file=sys.stderr)
         _write(results, output)  # A run that is stopped keeps the rows that it has.
+    _measure_limits(results.limits, options.threads)
+    _write(results, output)
     print(report.markdown(results))
     print(f"This table, its chart and the raw figures are in {output}", file=sys.stderr)
     sys.exit(any(row.failed for row in results.rows.values()))

@@ -1,24 +1,29 @@
 // The schedule of a matrix product whose right operand is packed in panels. A few rows of one panel
 // are summed in registers; the left operand is read in place, through any view, which is what makes
-// a convolution implicit. The epilogue finishes those rows while they are in the first-level cache.
+// a convolution implicit. A tile's rows pass over one panel after another, fetching the next as
+// they go, and the epilogue finishes them while they are in the first-level cache.
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "jit/kernel/schedules/register_tile.h"
 #include "jit/kernel/schedules/schedules.h"
 #include "jit/kernel/schedules/sweep.h"
+#include "jit/kernel/schedules/vectorize.h"
 
 namespace rondel::kernel {
 namespace {
 
-// A tile is this wide, in as many panels as that takes, and this many register tiles high.
+// A tile is at least this wide, in as many panels as that takes, and at most this high.
 constexpr int64_t kTileBytes = 256;
-constexpr int64_t kRegisterTilesPerTile = 8;
-// A deeper product goes in blocks, so that a tile's panels stay in the second-level cache.
-constexpr int64_t kMaxUnblockedDepth = 2048;
-constexpr int64_t kBlockDepth = 1024;
+constexpr int64_t kMaxTileHeight = 48;
+// A deeper product goes in blocks, so that a tile's rows stay in the second-level cache.
+constexpr int64_t kMaxUnblockedDepth = 1024;
+constexpr int64_t kBlockDepth = 512;
 // Smaller panels are likely to be in the cache already.
 constexpr int64_t kMinPrefetchedBytes = 128 << 10;
+// Two units of multiply-adds, which take four cycles each, need this many sums to stay busy.
+constexpr int kEnoughSums = 8;
 
 class MatMulSchedule {
  public:
@@ -30,7 +35,7 @@ class MatMulSchedule {
         lanes_(context.machine.LanesOf(dtype_)),
         vectors_(static_cast<int>(width_ / lanes_)),
         rows_(RowsPerRegisterTile(context.machine, vectors_)),
-        panels_per_tile_(std::max<int64_t>(kTileBytes / (width_ * SizeOf(dtype_)), 1)),
+        panels_per_tile_(TimesToFill(kTileBytes, width_ * SizeOf(dtype_))),
         tile_width_(panels_per_tile_ * width_),
         index_(IndexOver(plan.outer, "out")),
         axes_(LoopsOver(index_, plan.outer)),
@@ -49,21 +54,28 @@ class MatMulSchedule {
   }
 
   Source Write() {
-    const int64_t tile_height = rows_ * kRegisterTilesPerTile;
-    const Shape counts = {CeilDiv(panels_.dim(-3), panels_per_tile_),
-                          CeilDiv(row_.extent, tile_height)};
-    const Index tile = IndexOver(counts, "tile");
-    first_panel_ = tile[0] * panels_per_tile_;
-    // Rows change fastest, so each thread streams its own part of the panels, once.
+    // The rows are dealt out evenly, in whole register tiles.
+    const int64_t most_groups = kMaxTileHeight / rows_;
+    const Dim groups = CeilDiv(row_.extent, rows_);
+    const Loop band = LoopOver("band", CeilDiv(groups, most_groups));
+    const Loop strip = LoopOver("strip", CeilDiv(panels_.dim(-3), panels_per_tile_));
+    const auto start_of = [&](const Dim& number) {
+      return Min(FloorDiv(number * groups, Max(band.extent, 1)) * rows_, row_.extent);
+    };
+    first_panel_ = strip.variable * panels_per_tile_;
+    // Strips change fastest, so a thread keeps its rows in its cache, from step to step too.
     Loops tiles(axes_.begin(), axes_.end() - 2);
-    for (const Loop& loop : LoopsOver(tile, counts)) tiles.push_back(loop);
+    tiles.insert(tiles.end(), {band, strip});
 
-    sums_ = writer_.AllocateScratch(tile_height * tile_width_ * SizeOf(dtype_));
+    const int64_t tile_height = most_groups * rows_;
+    sums_ = writer_.AllocateScratch(std::min(tile_height, row_.extent.Bounds().max) * tile_width_ *
+                                    SizeOf(dtype_));
     writer_.ForEachTile(tiles, [&] {
-      const Dim first_row = tile[1] * tile_height;
-      first_row_ = writer_.ValueOf(first_row);
-      const Reg end_row = writer_.ValueOf(Min(first_row + tile_height, row_.extent));
-      ForEachBlock([&](const Block& block) { WriteRows(block, end_row); });
+      first_row_ = writer_.ValueOf(start_of(band.variable));
+      end_row_ = writer_.ValueOf(start_of(band.variable + 1));
+      panel_count_ = writer_.ValueOf(Min(panels_.dim(-3) - first_panel_, panels_per_tile_));
+      ForEachBlock([&](const Block& block) { WriteSums(block); });
+      WriteEpilogue();
     });
 
     const Dim depth = TripCount(depth_);
@@ -98,25 +110,48 @@ class MatMulSchedule {
     });
   }
 
-  void WriteRows(const Block& block, Reg end_row) {
-    const Reg panels = writer_.ValueOf(Min(panels_.dim(-3) - first_panel_, panels_per_tile_));
-    ForEachRowGroup(
-        builder_, ExactHeightsFor(row_.extent, rows_), first_row_, end_row,
-        [&](int height, Reg row) {
-          builder_.For(
-              builder_.Index(0), panels, 1,
-              [&](Reg panel) { WriteRegisterTile(height, block, row, panel); },
-              /*never_empty=*/true);
-        },
-        [&](Reg begin, Reg end) {
-          builder_.If(block.is_last, [&] { WriteEpilogue(begin, end); });
+  // The panels that a register tile of this height takes at once, to have enough sums.
+  int PanelsAbreast(int height) const {
+    int count = 1;
+    while (2 * count * height * vectors_ <= kEnoughSums && count < panels_per_tile_ &&
+           count < panels_.dim(-3).Bounds().max) {
+      count *= 2;
+    }
+    return count;
+  }
+
+  // The last rows may be too few for one panel at a time, and then come after the others.
+  void WriteSums(const Block& block) {
+    std::vector<int> tall;
+    std::vector<int> low;
+    Reg rest = end_row_ - first_row_;
+    for (const int height : ExactHeightsFor(row_.extent, rows_)) {
+      const bool is_tall = PanelsAbreast(height) == 1;
+      (is_tall ? tall : low).push_back(height);
+      if (is_tall) rest = rest % builder_.Index(height);
+    }
+    const Reg middle = low.empty() ? end_row_ : end_row_ - rest;
+    const auto for_each_panel = [&](int step, absl::FunctionRef<void(Reg)> body) {
+      builder_.For(builder_.Index(0), panel_count_, step, body, /*never_empty=*/true);
+    };
+    if (!tall.empty()) {
+      for_each_panel(1, [&](Reg panel) {
+        ForEachRowGroup(builder_, tall, first_row_, middle, [&](int height, Reg row) {
+          WriteRegisterTile(height, block, row, panel, LookaheadOf(block, row, middle, panel));
         });
+      });
+    }
+    if (low.empty()) return;
+    ForEachRowGroup(builder_, low, middle, end_row_, [&](int height, Reg row) {
+      for_each_panel(PanelsAbreast(height), [&](Reg panel) {
+        WriteRegisterTile(height, block, row, panel, std::nullopt);
+      });
+    });
   }
 
   // Where the sums of a row of the tile wait for the epilogue.
-  Reg SumsOf(Reg row, Reg first_of_group) {
-    const Reg place = row - (IsBlocked() ? first_row_ : first_of_group);
-    return builder_.Offset(sums_, dtype_, place * builder_.Index(tile_width_));
+  Reg SumsOf(Reg row) {
+    return builder_.Offset(sums_, dtype_, (row - first_row_) * builder_.Index(tile_width_));
   }
 
   Reg PanelAt(Reg panel) {
@@ -128,26 +163,71 @@ class MatMulSchedule {
     return builder_.Offset(writer_.MemoryOf(*panels_.node()), dtype_, position + panel * size);
   }
 
-  // While all the rows pass over a panel, they fetch the next tile's.
-  void PrefetchNext(Reg panel, Reg row, Reg step) {
-    if (panels_.type().ByteSize().Bounds().min < kMinPrefetchedBytes) return;
-    const Reg depth = writer_.ValueOf(TripCount(depth_));
-    Lookahead{.next = builder_.Offset(panel, dtype_, depth * builder_.Index(tile_width_)),
-              .steps = depth,
-              .step_bytes = width_ * SizeOf(dtype_),
-              .passes = writer_.ValueOf(Max(CeilDiv(row_.extent, rows_), 1)),
-              .pass = row / builder_.Index(rows_)}
-        .Fetch(step);
+  // The steps of the depth that come before this value of its outermost loop.
+  Reg StepsBefore(Reg outer) {
+    return outer * writer_.ValueOf(TripCount(absl::MakeSpan(depth_).subspan(1)));
   }
 
-  void WriteRegisterTile(int height, const Block& block, Reg row, Reg panel_number) {
-    const Reg panel = PanelAt(panel_number);
-    RegisterTile sums(builder_, dtype_, {height, vectors_, lanes_});
+  // What comes next is the same block of the next panel, or else the next block of the first.
+  std::optional<Lookahead> LookaheadOf(const Block& block, Reg row, Reg end_row, Reg panel) {
+    if (panels_.type().ByteSize().Bounds().min < kMinPrefetchedBytes) return std::nullopt;
+    const Reg following = panel + builder_.Index(1);
+    const Reg stays = block.is_last | (following < panel_count_);
+    const Reg first = StepsBefore(Select(stays, block.begin, block.end));
+    const Reg rows = builder_.Index(rows_);
+    return Lookahead{
+        .next = LineOf(Select(stays, following, builder_.Index(0)), first),
+        .steps = StepsBefore(block.end - block.begin),
+        .step_bytes = width_ * SizeOf(dtype_),
+        .passes = Max((end_row - first_row_ + builder_.Index(rows_ - 1)) / rows, builder_.Index(1)),
+        .pass = (row - first_row_) / rows};
+  }
+
+  Reg LineOf(Reg panel, Reg step) {
+    return builder_.Offset(PanelAt(panel), dtype_, step * builder_.Index(width_));
+  }
+
+  // Runs the block's steps, several to a trip. `beside` is written with the first of each.
+  void ForEachStep(const Block& block, int steps, absl::FunctionRef<void()> beside,
+                   absl::FunctionRef<void()> body) {
+    const Loop& innermost = depth_.back();
+    const auto run = [&](Reg begin, Reg end) {
+      const bool divides = Mod(innermost.extent, steps) == 0;
+      InTrips(builder_, begin, end, steps, divides, [&](Reg step, bool starts_trip) {
+        writer_.Bind(innermost.variable, step);
+        if (starts_trip) beside();
+        body();
+      });
+    };
+    if (depth_.size() == 1) return run(block.begin, block.end);
+    builder_.For(block.begin, block.end, 1, [&](Reg outer) {
+      writer_.Bind(depth_.front().variable, outer);
+      writer_.ForEach(absl::MakeSpan(depth_).subspan(1, depth_.size() - 2),
+                      [&] { run(builder_.Index(0), writer_.ValueOf(innermost.extent)); });
+    });
+  }
+
+  void WriteRegisterTile(int height, const Block& block, Reg row, Reg first_panel,
+                         const std::optional<Lookahead>& lookahead) {
+    const int abreast = PanelsAbreast(height);
+    RegisterTile sums(builder_, dtype_, {height, abreast * vectors_, lanes_});
+    const int steps = StepsPerTrip(abreast * width_ * SizeOf(dtype_));
+    const auto prefetch = [&] {
+      if (lookahead)
+        lookahead->Fetch(writer_.ValueOf(TripNumber(depth_)) - StepsBefore(block.begin), steps);
+    };
     const auto add_one_step = [&] {
-      const Reg step = writer_.ValueOf(TripNumber(depth_));
-      const std::vector<Reg> right =
-          sums.LoadLine(builder_.Offset(panel, dtype_, step * builder_.Index(width_)));
-      PrefetchNext(panel, row, step);
+      std::vector<Reg> right;
+      for (int i = 0; i < abreast; ++i) {
+        // Past the last panel it repeats that one, into sums that nothing reads.
+        const Reg last = panel_count_ - builder_.Index(1);
+        const Reg panel = i == 0 ? first_panel : Min(first_panel + builder_.Index(i), last);
+        const Reg line = LineOf(panel, writer_.ValueOf(TripNumber(depth_)));
+        for (int64_t column = 0; column < width_; column += lanes_) {
+          right.push_back(
+              builder_.Load(builder_.Offset(line, dtype_, builder_.Index(column)), dtype_, lanes_));
+        }
+      }
       sums.Add(
           [&](int r) {
             writer_.Rebind(row_.variable, row + builder_.Index(r));
@@ -156,29 +236,29 @@ class MatMulSchedule {
           right);
     };
     writer_.Bind(row_.variable, row);
-    builder_.For(block.begin, block.end, 1, [&](Reg outer) {
-      writer_.Bind(depth_.front().variable, outer);
-      writer_.ForEach(absl::MakeSpan(depth_).subspan(1), add_one_step);
-    });
+    ForEachStep(block, steps, prefetch, add_one_step);
     sums.Store(
         [&](int r) {
-          return builder_.Offset(SumsOf(row + builder_.Index(r), row), dtype_,
-                                 panel_number * builder_.Index(width_));
+          return builder_.Offset(SumsOf(row + builder_.Index(r)), dtype_,
+                                 first_panel * builder_.Index(width_));
         },
         IsBlocked() ? block.is_first : Reg());
   }
 
-  void WriteEpilogue(Reg begin_row, Reg end_row) {
+  void WriteEpilogue() {
     const Dim first_column = first_panel_ * width_;
     const Reg begin = writer_.ValueOf(first_column);
     const Reg end = writer_.ValueOf(Min(first_column + tile_width_, column_.extent));
-    builder_.For(begin_row, end_row, 1, [&](Reg row) {
+    int lanes = column_.variable.is_constant()
+                    ? 1
+                    : InterleavedLanes(epilogue_.formulas(), column_.extent, lanes_);
+    while (tile_width_ % lanes != 0) lanes /= 2;
+    builder_.For(first_row_, end_row_, 1, [&](Reg row) {
       writer_.Bind(row_.variable, row);
-      const int lanes = column_.variable.is_constant() ? 1 : lanes_;
       writer_.ForEachVector(column_, begin, end, lanes, [&](const Lanes& columns) {
         const Reg place = writer_.ValueOf(column_.variable) - begin;
         writer_.in_registers[&product_] =
-            builder_.Load(builder_.Offset(SumsOf(row, begin_row), dtype_, place), dtype_, lanes);
+            builder_.Load(builder_.Offset(SumsOf(row), dtype_, place), dtype_, lanes);
         epilogue_.WritePoint(writer_, columns);
       });
     });
@@ -208,7 +288,9 @@ class MatMulSchedule {
 
   // Of the current tile.
   Dim first_panel_;
+  Reg panel_count_;
   Reg first_row_;
+  Reg end_row_;
   Reg sums_;
 };
 

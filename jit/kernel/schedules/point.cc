@@ -1,6 +1,7 @@
 #include "jit/kernel/schedules/point.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -11,6 +12,16 @@ namespace rondel::kernel {
 namespace {
 
 using Kind = Formula::Kind;
+
+// The maximum or minimum of a float and a number, as in a ReLU, or else null. With `x` second, the
+// plain instruction keeps its NaN. It also keeps its -0, which adding zero clears.
+Reg Limited(ScalarOp op, Reg x, const Formula& limit) {
+  if (limit.kind != Kind::kConstant || !IsFloat(limit.dtype) || IsHalf(limit.dtype)) return {};
+  const double number = DecodeFloat(limit.dtype, limit.bits);
+  if (std::isnan(number) || (number == 0 && std::signbit(number))) return {};
+  const Reg result = op == ScalarOp::kMax ? Max(Like(x, number), x) : Min(Like(x, number), x);
+  return number == 0 ? result + 0.0 : result;
+}
 
 }  // namespace
 
@@ -33,6 +44,8 @@ Reg Point::ValueOf(int id) {
 }
 
 Reg Point::Compute(const Formula& formula) {
+  if (const auto held = writer_.loaded.find(&formula); held != writer_.loaded.end())
+    return held->second;
   switch (formula.kind) {
     case Kind::kIndex:
       return builder_.Convert(EmitVarying(formula.dim, NarrowestFor(formula.dim)), DType::kInt64);
@@ -67,6 +80,10 @@ Reg Point::Apply(const Formula& formula) {
   }
   absl::InlinedVector<Reg, 3> operands;
   for (const int operand : formula.operands) operands.push_back(ValueOf(operand));
+  if (formula.op == ScalarOp::kMax || formula.op == ScalarOp::kMin) {
+    if (const Reg limited = Limited(formula.op, operands[0], formulas_[formula.operands[1]]))
+      return limited;
+  }
   return EmitScalarOp(formula.op, formula.dtype, operands);
 }
 
@@ -74,8 +91,6 @@ Reg Point::Load(const Formula& load) {
   if (const auto held = writer_.in_registers.find(load.root); held != writer_.in_registers.end()) {
     return held->second;
   }
-  if (const auto held = writer_.loaded.find(&load); held != writer_.loaded.end())
-    return held->second;
   const Reg guard = Both(load.operands.empty() ? Reg() : ValueOf(load.operands[0]), lanes_.exists);
   const Reg mask = Both(guard, lanes_.mask);
   const Address address = AddressOf(load);

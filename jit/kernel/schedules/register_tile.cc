@@ -1,6 +1,7 @@
 #include "jit/kernel/schedules/register_tile.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace rondel::kernel {
 namespace {
@@ -90,12 +91,25 @@ void ForEachRowGroup(loop::Builder& builder, absl::Span<const int> heights, Reg 
                 });
 }
 
-void Lookahead::Fetch(Reg step) const {
+int TimesToFill(int64_t bytes, int64_t piece) {
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(CeilDiv(bytes, piece).constant())));
+}
+
+void InTrips(loop::Builder& builder, Reg begin, Reg end, int steps, bool divides,
+             absl::FunctionRef<void(Reg, bool)> body) {
+  const Reg whole_end = divides ? end : end - ((end - begin) & builder.Index(steps - 1));
+  builder.For(begin, whole_end, steps, [&](Reg first) {
+    for (int i = 0; i < steps; ++i) body(first + builder.Index(i), i == 0);
+  });
+  if (!divides) builder.For(whole_end, end, 1, [&](Reg step) { body(step, false); });
+}
+
+void Lookahead::Fetch(Reg step, int count) const {
   loop::Builder& builder = *step.builder;
   // Two passes are enough to fetch it all. One alone is a plain stream, which needs no help.
-  const int64_t lines = CeilDiv(step_bytes, 2 * kCacheLine).constant();
-  const Reg pace =
-      Min((builder.Index(step_bytes - 1) + passes) / passes, builder.Index(lines * kCacheLine));
+  const int64_t lines = CeilDiv(step_bytes * count, 2 * kCacheLine).constant();
+  const Reg pace = Min((builder.Index(step_bytes - 1) + passes) / passes,
+                       builder.Index(lines * kCacheLine / count));
   const Reg start = builder.Offset(next, DType::kUInt8, pass * pace * steps);
   const Reg place = builder.Offset(start, DType::kUInt8, step * pace);
   for (int64_t line = 0; line < lines; ++line)

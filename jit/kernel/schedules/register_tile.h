@@ -51,10 +51,22 @@ void ForEachRowGroup(
     absl::FunctionRef<void(int height, Reg row)> body,
     absl::FunctionRef<void(Reg begin, Reg end)> finish = [](Reg, Reg) {});
 
+// The least power of two of pieces that make up this many bytes.
+int TimesToFill(int64_t bytes, int64_t piece);
+
+// Enough that counting and prefetching cost little beside them, if each reads this much of a panel.
+inline int StepsPerTrip(int64_t step_bytes) { return TimesToFill(256, step_bytes); }
+
+// Counts from `begin` to `end`, with a power of two of steps written out in each trip. Those that
+// are left over, unless `divides` says that none are, come one by one.
+void InTrips(loop::Builder& builder, Reg begin, Reg end, int steps, bool divides,
+             absl::FunctionRef<void(Reg step, bool starts_trip)> body);
+
 // Several passes each read `steps` lines of a panel. Between them they fetch the next, at an even
 // pace, so that the first pass over it does not wait for memory.
 struct Lookahead {
-  void Fetch(Reg step) const;
+  // The share of `count` steps, from this one on.
+  void Fetch(Reg step, int count) const;
 
   Reg next;
   Reg steps;

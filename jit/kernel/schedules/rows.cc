@@ -1,7 +1,9 @@
 // The schedule of maps, reductions, scans and scatters. Vectors run either along each row, or
 // across rows with each lane sweeping its own.
 #include <algorithm>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/algorithm/container.h"
 #include "jit/kernel/schedules/schedules.h"
@@ -52,6 +54,41 @@ Range Chop(Loop& loop, int64_t size, const char* name) {
   const Dim whole = std::exchange(loop.extent, CeilDiv(loop.extent, size));
   loop.variable = Dim::Index(name, loop.extent);
   return {loop.variable * size, Min((loop.variable + 1) * size, whole)};
+}
+
+// The lowest value that `dim` takes in these loops, if it is linear in them.
+std::optional<Dim> LeastOver(Dim dim, const Loops& loops) {
+  for (const Loop& loop : loops) {
+    const Atom* variable = loop.variable.AsSymbol();
+    if (variable == nullptr) continue;
+    const std::optional<Dim> stride = StrideOf(dim, *variable);
+    if (!stride || !stride->is_constant()) return std::nullopt;
+    dim = dim.Substitute(*variable, stride->constant() < 0 ? loop.extent - 1 : 0);
+  }
+  return dim;
+}
+
+// Writes `body` twice if the sweep tests a window's edges: most windows lie wholly inside, and skip
+// the tests. These must not depend on `across`, which is the only loop of rows not yet bound.
+void WithInteriorApart(Writer& writer, Sweep& sweep, const Loop& across,
+                       absl::FunctionRef<void()> body) {
+  std::vector<const Formula*> tests;
+  Reg is_inside;
+  for (const Formula& test : sweep.formulas().all()) {
+    if (test.kind != Formula::Kind::kNonNegative || sweep.formulas().has_lookups()) continue;
+    const std::optional<Dim> least = LeastOver(test.dim, sweep.loops());
+    if (!least || *least == test.dim || least->Mentions(*across.variable.AsSymbol())) continue;
+    tests.push_back(&test);
+    is_inside = Both(is_inside, 0.0 <= writer.ValueOf(*least));
+  }
+  if (tests.empty()) return body();
+  const auto without_tests = [&] {
+    for (const Formula* test : tests)
+      writer.loaded[test] = writer.builder().Integer(DType::kBool, 1);
+    body();
+    for (const Formula* test : tests) writer.loaded.erase(test);
+  };
+  writer.builder().If(is_inside, without_tests, body);
 }
 
 class RowSchedule {
@@ -205,12 +242,15 @@ class RowSchedule {
     const auto write_line = [&](Reg line) {
       if (crossed != kNoAxis) writer_.Bind(rows_[crossed].variable, line);
       const Reg end = writer_.ValueOf(vectors.end);
-      writer_.ForEachVector(across, writer_.ValueOf(vectors.begin), end, lanes,
-                            [&](const Lanes& rows) {
-                              writer_.in_registers.clear();
-                              if (square) square->Supply();
-                              for (Sweep& sweep : sweeps_) sweep.WriteAcrossRows(writer_, rows);
-                            });
+      const auto write_vectors = [&] {
+        writer_.ForEachVector(across, writer_.ValueOf(vectors.begin), end, lanes,
+                              [&](const Lanes& rows) {
+                                writer_.in_registers.clear();
+                                if (square) square->Supply();
+                                for (Sweep& sweep : sweeps_) sweep.WriteAcrossRows(writer_, rows);
+                              });
+      };
+      WithInteriorApart(writer_, sweeps_.front(), across, write_vectors);
     };
     writer_.ForEachTile(tiles, [&] {
       const Reg begin = writer_.ValueOf(lines.begin);

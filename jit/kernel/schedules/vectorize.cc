@@ -10,6 +10,10 @@ namespace {
 
 // Sweeps up to this cost wait on their accumulators rather than on their own arithmetic.
 constexpr int64_t kLightSweepCost = 16;
+// A heavier one waits on its own chain of arithmetic, unless it has several vectors under way. Past
+// this cost that takes too long to compile, and past this size too many registers.
+constexpr int64_t kMaxInterleavedCost = 128;
+constexpr int kInterleavedBytes = 128;
 // Elements this far apart lie in different cache lines.
 constexpr double kLongStride = 16;
 
@@ -73,6 +77,17 @@ bool Transposes(const Sweep& sweep, const Loop& loop, const Loop& other) {
   });
 }
 
+int InterleavedLanes(const Formulas& formulas, const Dim& extent, int native) {
+  if (formulas.Cost() <= kLightSweepCost || formulas.Cost() > kMaxInterleavedCost ||
+      formulas.has_lookups())
+    return native;
+  int widest = 4;
+  for (const Formula& formula : formulas.all()) widest = std::max(widest, SizeOf(formula.dtype));
+  int lanes = kInterleavedBytes / widest;
+  while (lanes > native && Mod(extent, lanes) != 0) lanes /= 2;
+  return std::max(lanes, native);
+}
+
 int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine) {
   const int native = NativeLanes(sweep, machine);
   int lanes = native;
@@ -82,6 +97,7 @@ int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine) {
       lanes *= 2;
     }
   }
+  if (lanes == native) lanes = InterleavedLanes(sweep.formulas(), loop.extent, native);
   const int64_t longest = std::clamp<int64_t>(loop.extent.Bounds().max, 1, lanes);
   return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(longest)));
 }

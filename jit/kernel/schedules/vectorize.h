@@ -17,6 +17,9 @@ bool Transposes(const Formula& formula, const Loop& loop, const Loop& other);
 // Whether the sweep has such an access.
 bool Transposes(const Sweep& sweep, const Loop& loop, const Loop& other);
 
+// The lanes of as many vectors as are worth computing side by side, if they divide the extent.
+int InterleavedLanes(const Formulas& formulas, const Dim& extent, int native);
+
 // How many lanes the sweep gets along a loop: a power of two. Where each step waits for the one
 // before, it is several registers, whose chains overlap.
 int LanesFor(const Sweep& sweep, const Loop& loop, const Machine& machine);

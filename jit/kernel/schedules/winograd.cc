@@ -175,9 +175,11 @@ class WinogradSchedule {
           .pass = slot / Number(rows_)};
       const Reg inputs = InputLine(point, slot);
       RegisterTile sums(builder_, kFloat, {height, vectors_, lanes_});
-      builder_.For(Number(0), channels, 1, [&](Reg channel) {
+      const int steps = StepsPerTrip(lookahead.step_bytes);
+      const bool divides = Mod(channel_.extent, steps) == 0;
+      InTrips(builder_, Number(0), channels, steps, divides, [&](Reg channel, bool starts_trip) {
         const std::vector<Reg> right = sums.LoadLine(At(weights, channel * Number(width_)));
-        lookahead.Fetch(channel);
+        if (starts_trip) lookahead.Fetch(channel, steps);
         sums.Add(
             [&](int r) {
               return builder_.Load(At(At(inputs, channel), Number(r * InputStride())), kFloat, 1);
