@@ -1,22 +1,28 @@
 #include "jit/codegen/dump.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
-#include "llvm/Support/Error.h"
-#include "llvm/Support/raw_ostream.h"
 #include "runtime/errors.h"
 
 namespace rondel::codegen {
 namespace {
 
-// The file appears whole, since other processes may be reading it.
+// The file appears whole, since other processes may be reading it. LLVM's way to do that would take
+// over the host's signal handlers.
 absl::Status WriteFile(const std::string& path, const std::string& contents) {
-  llvm::Error error = llvm::writeToOutput(path, [&](llvm::raw_ostream& out) {
-    out << contents;
-    return llvm::Error::success();
-  });
-  return error ? IoError("RONDEL_DUMP: ", llvm::toString(std::move(error))) : absl::OkStatus();
+  const std::string draft = absl::StrCat(path, ".", getpid(), ".", syscall(SYS_gettid));
+  if ((std::ofstream(draft) << contents << std::flush) &&
+      std::rename(draft.c_str(), path.c_str()) == 0) {
+    return absl::OkStatus();
+  }
+  std::remove(draft.c_str());
+  return IoError("RONDEL_DUMP: cannot write ", path);
 }
 
 }  // namespace
