@@ -23,7 +23,8 @@ constexpr std::array kKinds = {ErrorKind{absl::StatusCode::kOk},
                                UnsupportedError,
                                InternalError,
                                CancelledError,
-                               DeadlineError};
+                               DeadlineError,
+                               KernelCheckError};
 
 rd_code CodeOf(const absl::Status& status) {
   const auto* found = std::ranges::find(kKinds, status.code(), &ErrorKind::code);

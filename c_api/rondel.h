@@ -67,17 +67,18 @@ typedef int64_t rd_device;
 
 typedef enum rd_code {
   RD_OK = 0,
-  RD_ERROR_VALUE = 1,       /* a wrong shape, axis, number or file content */
-  RD_ERROR_TYPE = 2,        /* a wrong dtype, or a wrong kind of argument */
-  RD_ERROR_INDEX = 3,       /* an index out of range */
-  RD_ERROR_MEMORY = 4,      /* an allocation failed */
-  RD_ERROR_JIT = 5,         /* a capture that cannot be made */
-  RD_ERROR_CLOSED = 6,      /* a handle that is released or never existed */
-  RD_ERROR_IO = 7,          /* a file that cannot be read */
-  RD_ERROR_UNSUPPORTED = 8, /* a device or a CPU that this build cannot use */
-  RD_ERROR_INTERNAL = 9,    /* a bug in Rondel */
-  RD_ERROR_CANCELLED = 10,  /* a call that its canceller stopped */
-  RD_ERROR_DEADLINE = 11    /* a call that was still running at its deadline */
+  RD_ERROR_VALUE = 1,        /* a wrong shape, axis, number or file content */
+  RD_ERROR_TYPE = 2,         /* a wrong dtype, or a wrong kind of argument */
+  RD_ERROR_INDEX = 3,        /* an index out of range */
+  RD_ERROR_MEMORY = 4,       /* an allocation failed */
+  RD_ERROR_JIT = 5,          /* a capture that cannot be made */
+  RD_ERROR_CLOSED = 6,       /* a handle that is released or never existed */
+  RD_ERROR_IO = 7,           /* a file that cannot be read */
+  RD_ERROR_UNSUPPORTED = 8,  /* a device or a CPU that this build cannot use */
+  RD_ERROR_INTERNAL = 9,     /* a bug in Rondel */
+  RD_ERROR_CANCELLED = 10,   /* a call that its canceller stopped */
+  RD_ERROR_DEADLINE = 11,    /* a call that was still running at its deadline */
+  RD_ERROR_KERNEL_CHECK = 12 /* a finding of the checker, which rd_finding_read takes apart */
 } rd_code;
 
 typedef struct rd_error {
@@ -483,6 +484,104 @@ RD_API rd_code rd_vmap_begin(rd_scope scope);
 RD_API rd_tensor rd_vmap_input(rd_scope scope, rd_tensor tensor, int64_t axis);
 RD_API rd_code rd_vmap_output(rd_scope scope, rd_tensor tensor, int64_t axis);
 RD_API rd_code rd_vmap_end(rd_scope scope);
+
+/* ---- Kernels ----
+ *
+ * A kernel is a capture too. Its body is recorded once, and runs at each step of a grid. It sees
+ * memory through references, which are tensors that only it may use. Indexing one loads a value,
+ * and writing to one stores. The ops from `program_id` on, in rondel_ops.h, do the rest. Branches
+ * and loops work as anywhere, and tensors from outside may be read. Names are for messages, and may
+ * be NULL. */
+
+typedef enum rd_check_copies {
+  RD_COPIES_ON_WAIT = 0, /* an asynchronous copy moves its data as late as it may */
+  RD_COPIES_ON_START = 1 /* or as early */
+} rd_check_copies;
+
+/* What a load gives from memory that nothing has written. */
+typedef enum rd_check_uninitialized {
+  RD_UNINITIALIZED_ERROR = 0, /* a finding */
+  RD_UNINITIALIZED_NAN = 1,   /* NaN, or the dtype's largest value if it has none */
+  RD_UNINITIALIZED_ZERO = 2
+} rd_check_uninitialized;
+
+typedef struct rd_check_options {
+  size_t size;
+  int64_t ignore_races;
+  int64_t copies;              /* an rd_check_copies */
+  int64_t uninitialized;       /* an rd_check_uninitialized */
+  int64_t skip_floating_point; /* no float arithmetic runs, and its results are infinity */
+  int64_t seed;                /* of the order in which parallel steps run */
+} rd_check_options;
+
+/* Unless `check` is NULL, the checker runs the kernel, on the CPU. */
+RD_API rd_code rd_kernel_begin(rd_scope scope, const char* name, const rd_check_options* check);
+
+/* Adds an axis to the grid, of `size` steps, or of as many as the one integer in `tensor` unless
+ * that is zero. Steps run in row-major order, but along a parallel axis in any order or at once. */
+RD_API rd_code rd_kernel_axis(rd_scope scope, rd_dim size, rd_tensor tensor, int64_t is_parallel);
+
+/* A reference to the tensor. If it is writable, stores reach the tensor when the kernel ends. */
+RD_API rd_tensor rd_kernel_input(rd_scope scope, const char* name, rd_tensor tensor,
+                                 int64_t is_writable);
+
+/* A reference to the next result. It starts uninitialised, or else as a copy of `initial`, whose
+ * memory it takes if nothing needs the old values. The kernel runs on the device of its inputs and
+ * outputs, among which scalars and the specs of "cpu" have no say. */
+RD_API rd_tensor rd_kernel_output(rd_scope scope, const char* name, const rd_spec* spec,
+                                  rd_tensor initial);
+
+/* A reference to uninitialised memory that lasts from step to step. Each combination of the
+ * parallel axes' indices has its own. Semaphores are the same, and take only the spec's shape. */
+RD_API rd_tensor rd_kernel_scratch(rd_scope scope, const char* name, const rd_spec* spec);
+RD_API rd_tensor rd_kernel_semaphores(rd_scope scope, const char* name, const rd_spec* spec);
+
+/* Says where in the user's code the body's next ops are, such as "model.py:12". Does nothing
+ * outside a kernel. */
+RD_API rd_code rd_kernel_locate(rd_scope scope, const char* place);
+
+/* Gives the outputs as the scope's results. */
+RD_API rd_code rd_kernel_end(rd_scope scope);
+
+typedef enum rd_finding_kind {
+  RD_FINDING_RACE = 0, /* two accesses, one of them a write, that nothing orders */
+  RD_FINDING_UNINITIALIZED = 1,
+  RD_FINDING_OUT_OF_BOUNDS = 2,
+  RD_FINDING_UNMATCHED_WAIT = 3, /* a wait with no copy to wait for */
+  RD_FINDING_UNFINISHED_COPY = 4 /* a copy that nothing waits for */
+} rd_finding_kind;
+
+typedef enum rd_access_kind {
+  RD_ACCESS_READ = 0,
+  RD_ACCESS_WRITE = 1,
+  RD_ACCESS_COPY_READ = 2, /* by an asynchronous copy, whose start gives the step and the place */
+  RD_ACCESS_COPY_WRITE = 3,
+  RD_ACCESS_WAIT = 4
+} rd_access_kind;
+
+#define RD_MAX_FINDING_TEXT 256
+
+typedef struct rd_access {
+  int64_t kind; /* an rd_access_kind */
+  int64_t grid_rank;
+  int64_t step[RD_MAX_RANK];
+  char place[RD_MAX_FINDING_TEXT]; /* UTF-8, terminated, and maybe empty */
+} rd_access;
+
+typedef struct rd_finding {
+  size_t size;
+  int64_t kind; /* an rd_finding_kind */
+  char kernel[RD_MAX_FINDING_TEXT];
+  char reference[RD_MAX_FINDING_TEXT];
+  int64_t rank;
+  int64_t element[RD_MAX_RANK]; /* its index in the whole array, not in a block */
+  int64_t access_count;         /* a race has two, and a result that was left unwritten none */
+  rd_access first;
+  rd_access second;
+} rd_finding;
+
+/* Takes apart the message of an RD_ERROR_KERNEL_CHECK. Any thread may call it. */
+RD_API rd_code rd_finding_read(const char* message, rd_finding* finding, rd_error* error);
 
 /* ---- Custom ops ---- */
 

@@ -48,7 +48,7 @@ rd_tensor Scope::AdoptResults(std::vector<Tensor> tensors) {
 
 absl::Status Scope::CheckInside(Capture capture) const {
   if (innermost_capture() == capture) return absl::OkStatus();
-  static constexpr std::array kNames = {"", "jit", "compile", "cond", "while", "vmap"};
+  static constexpr std::array kNames = {"", "jit", "compile", "cond", "while", "vmap", "kernel"};
   return JitError("the scope's innermost capture is not one of rd_",
                   kNames[static_cast<int>(capture)], "_begin");
 }

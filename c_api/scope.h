@@ -18,7 +18,7 @@ namespace rondel::c_api {
 // What an rd_scope stands for: a tracer, the handles made in it, and its first error.
 class Scope : public BasicScope {
  public:
-  enum class Capture : uint8_t { kNone, kJit, kCompile, kCond, kWhile, kVmap };
+  enum class Capture : uint8_t { kNone, kJit, kCompile, kCond, kWhile, kVmap, kKernel };
 
   struct Result {
     rd_tensor tensor;

@@ -7,12 +7,14 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "jit/cache/disk_cache.h"
+#include "jit/check/checked_runner.h"
 #include "jit/codegen/codegen.h"
 #include "jit/graph/devices.h"
 #include "jit/graph/verify.h"
 #include "jit/interpret/interpreted_runner.h"
 #include "jit/passes/passes.h"
 #include "jit/schedule/schedule.h"
+#include "jit/user_kernel/compile.h"
 #include "runtime/counters.h"
 #include "runtime/errors.h"
 #include "runtime/graph_runner.h"
@@ -56,8 +58,16 @@ absl::StatusOr<Executable> LowerAndEmit(const Graph& graph, const Machine& machi
   const auto build = [&](const Graph& region) {
     return LowerAndEmit(region, machine, fuses, emit);
   };
+  const auto build_kernel = [&](const Node& kernel) {
+    Machine streaming = machine;
+    streaming.streams = true;
+    return user_kernel::Compile(kernel, [&](const Graph& part) -> absl::StatusOr<Schedule> {
+      RD_ASSIGN_OR_RETURN(const Graph lowered, RunPasses(part, streaming, /*fuses=*/true));
+      return MakeSchedule(lowered, streaming);
+    });
+  };
   RD_ASSIGN_OR_RETURN(const Graph lowered, RunPasses(graph, machine, fuses));
-  RD_ASSIGN_OR_RETURN(const HostDrafts hosts, DraftHostSteps(lowered, build));
+  RD_ASSIGN_OR_RETURN(const HostDrafts hosts, DraftHostSteps(lowered, build, build_kernel));
   Schedule schedule = MakeSchedule(lowered, machine, hosts);
   RD_RETURN_IF_ERROR(emit(schedule));
   return std::move(schedule.executable);
@@ -133,7 +143,18 @@ absl::StatusOr<std::unique_ptr<Runner>> Compile(const Graph& graph, const Compil
   RD_ASSIGN_OR_RETURN(const CpuLevel level, LevelOf(options));
   RD_RETURN_IF_ERROR(CheckHostRuns(level));
   RD_ASSIGN_OR_RETURN(Executable executable, BuildExecutable(graph, options));
-  return MakeGraphRunner(std::move(executable));
+  const auto compile_stretch = [&](const Graph& stretch) -> absl::StatusOr<check::Evaluator> {
+    RD_ASSIGN_OR_RETURN(const std::shared_ptr<const Runner> runner,
+                        Compile(stretch, {.level = level}));
+    RD_ASSIGN_OR_RETURN(const auto prepared, runner->Prepare({}));
+    return [runner, prepared](Call call) {
+      call.prepared = prepared.get();
+      return runner->Run(call).status;
+    };
+  };
+  return MakeGraphRunner(std::move(executable), [&](const HostStep& step) {
+    return check::MakeCheckedRunner(step, compile_stretch);
+  });
 }
 
 absl::StatusOr<std::string> Disassemble(const Graph& graph, const CompileOptions& options) {

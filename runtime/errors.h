@@ -29,6 +29,8 @@ inline constexpr ErrorKind IoError{absl::StatusCode::kUnavailable};
 inline constexpr ErrorKind UnsupportedError{absl::StatusCode::kUnimplemented};
 inline constexpr ErrorKind CancelledError{absl::StatusCode::kCancelled};
 inline constexpr ErrorKind DeadlineError{absl::StatusCode::kDeadlineExceeded};
+// What the checker has found wrong with a user's kernel.
+inline constexpr ErrorKind KernelCheckError{absl::StatusCode::kDataLoss};
 // A bug in Rondel, never a user's mistake.
 inline constexpr ErrorKind InternalError{absl::StatusCode::kInternal};
 

@@ -10,6 +10,7 @@
 #include "runtime/cuda/gpu.h"
 #include "runtime/derive.h"
 #include "runtime/errors.h"
+#include "runtime/host_step.h"
 #include "runtime/loaded_code.h"
 #include "runtime/loan_pool.h"
 #include "runtime/sequence.h"
@@ -197,9 +198,21 @@ class GraphRunner final : public Runner {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Runner>> MakeGraphRunner(Executable executable) {
-  RD_ASSIGN_OR_RETURN(LoadedCode code, LoadedCode::Load(executable, MakeGraphRunner));
+absl::StatusOr<std::unique_ptr<Runner>> MakeGraphRunner(Executable executable,
+                                                        HostRunner::MakeChecker make_checker) {
+  const auto make_runner = [&](Executable region) {
+    return MakeGraphRunner(std::move(region), make_checker);
+  };
+  RD_ASSIGN_OR_RETURN(LoadedCode code, LoadedCode::Load(executable, make_runner, make_checker));
   return std::make_unique<GraphRunner>(std::move(executable), std::move(code));
+}
+
+absl::StatusOr<std::unique_ptr<Runner>> MakeGraphRunner(Executable executable) {
+  return MakeGraphRunner(std::move(executable), [](const HostStep&) {
+    return UnsupportedError(
+        "a kernel in the program runs under the checker, which needs the full library; save the "
+        "program without the check");
+  });
 }
 
 }  // namespace rondel

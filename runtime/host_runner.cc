@@ -21,7 +21,7 @@ bool HasLoop(const HostStep& step) {
   const auto loops = [](const Step& inner) {
     return inner.host != nullptr && HasLoop(*inner.host);
   };
-  return step.kind == HostStep::Kind::kWhile ||
+  return step.kind == HostStep::Kind::kWhile || step.kind == HostStep::Kind::kCheckedKernel ||
          std::ranges::any_of(step.regions, [&](const HostStep::Region& region) {
            return std::ranges::any_of(region.executable.run, loops);
          });
@@ -111,9 +111,11 @@ class RegionRunner final : public HostRunner {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HostRunner>> HostRunner::Create(const Step& step,
-                                                               MakeRunner make_runner) {
+                                                               MakeRunner make_runner,
+                                                               MakeChecker make_checker) {
   if (step.host == nullptr) return ValueError("a step for the host does not say what it does");
   const HostStep& host = *step.host;
+  if (host.kind == HostStep::Kind::kCheckedKernel) return make_checker(host);
   if (host.kind == HostStep::Kind::kCustom) {
     RD_ASSIGN_OR_RETURN(const CustomOp* op, CustomOp::Find(host.name, host.access));
     return std::make_unique<CustomRunner>(host, *op);

@@ -14,6 +14,9 @@ namespace rondel {
 class HostRunner {
  public:
   using MakeRunner = absl::FunctionRef<absl::StatusOr<std::unique_ptr<Runner>>(Executable)>;
+  // For a checked kernel, which takes the compiler to run.
+  using MakeChecker =
+      absl::FunctionRef<absl::StatusOr<std::unique_ptr<HostRunner>>(const HostStep&)>;
 
   struct Region {
     std::unique_ptr<Runner> runner;
@@ -22,7 +25,8 @@ class HostRunner {
 
   // The step must outlive it. Fails if a custom op in it is not registered.
   static absl::StatusOr<std::unique_ptr<HostRunner>> Create(const Step& step,
-                                                            MakeRunner make_runner);
+                                                            MakeRunner make_runner,
+                                                            MakeChecker make_checker);
 
   virtual ~HostRunner() = default;
 

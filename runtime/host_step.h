@@ -1,4 +1,4 @@
-// The steps that the host runs between batches: branches, loops and custom ops.
+// The steps that the host runs between batches: branches, loops, custom ops and checked kernels.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace rondel {
 // Plain data, like the Executable that holds it. Its integers are places among the step's buffers,
 // which may be on any devices.
 struct HostStep {
-  enum class Kind : uint8_t { kCond, kWhile, kCustom };
+  enum class Kind : uint8_t { kCond, kWhile, kCustom, kCheckedKernel };
   static constexpr int kNone = -1;
 
   // It has no weights, and shares the symbols of the executable around it.
@@ -48,6 +48,7 @@ struct HostStep {
   std::vector<Alternation> alternations = {};
 
   // A custom op takes the step's buffers in order. `access` has a letter of access.h for each.
+  // A checked kernel has only a name, which is the text of a graph that calls it.
   std::string name = {};
   std::string access = {};
   std::vector<TensorType> types = {};

@@ -3,11 +3,13 @@
 #include "runtime/buffer.h"
 #include "runtime/cuda/module.h"
 #include "runtime/errors.h"
+#include "runtime/host_step.h"
 
 namespace rondel {
 
 absl::StatusOr<LoadedCode> LoadedCode::Load(const Executable& executable,
-                                            HostRunner::MakeRunner make_runner) {
+                                            HostRunner::MakeRunner make_runner,
+                                            HostRunner::MakeChecker make_checker) {
   LoadedCode code;
   code.cpu_images_.assign(executable.code.size(), -1);
   std::vector<std::shared_ptr<const CodeImage>> images;
@@ -19,7 +21,7 @@ absl::StatusOr<LoadedCode> LoadedCode::Load(const Executable& executable,
       if (step.kernel == Step::kHost) {
         std::unique_ptr<HostRunner>& host = code.hosts_[step.host.get()];
         if (host != nullptr) continue;
-        RD_ASSIGN_OR_RETURN(host, HostRunner::Create(step, make_runner));
+        RD_ASSIGN_OR_RETURN(host, HostRunner::Create(step, make_runner, make_checker));
         for (const HostRunner::Region& region : host->regions()) {
           code.regions_.push_back(region.runner.get());
         }

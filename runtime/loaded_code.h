@@ -21,7 +21,8 @@ class LoadedCode {
  public:
   // Fails if a device or a custom op is not available. `make_runner` is for regions.
   static absl::StatusOr<LoadedCode> Load(const Executable& executable,
-                                         HostRunner::MakeRunner make_runner);
+                                         HostRunner::MakeRunner make_runner,
+                                         HostRunner::MakeChecker make_checker);
 
   KernelFunction OnCpu(int kernel) const { return mapped_->function(cpu_images_[kernel]); }
   const cuda::Module& OnGpu(int kernel, Device gpu) const { return *modules_.at({kernel, gpu}); }

@@ -26,6 +26,8 @@ absl::Status Require(bool holds, const char* fault) {
 absl::Status CheckHostStep(const Step& step) {
   RD_RETURN_IF_ERROR(Require(step.host != nullptr, "a host step is empty"));
   const HostStep& host = *step.host;
+  // The compiler parses and verifies its text.
+  if (host.kind == HostStep::Kind::kCheckedKernel) return absl::OkStatus();
   if (host.kind == HostStep::Kind::kCustom) {
     return Require(IsValidAccess(host.access) && host.access.size() == step.buffers.size() &&
                        host.types.size() == step.buffers.size() &&

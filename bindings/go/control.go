@@ -43,6 +43,43 @@ func (s *Scope) WhileLoop(test Test, body Func, state ...Tensor) ([]Tensor, erro
 	}, func() { native.Rd_while_end(s.handle, goesOn.handle, first, count) })
 }
 
+// When does what `if predicate { body() }` would, for the body's writes. An error sticks to the
+// scope.
+func (s *Scope) When(predicate Tensor, body func()) {
+	s.Cond(predicate, func(*Scope, ...Tensor) []Tensor { body(); return nil }, nil)
+}
+
+// ForLoop replaces the state with what body gives for each i from lower up to upper, and returns the
+// last one. It is a [Scope.WhileLoop], so the body is called once, with a tensor as i.
+func (s *Scope) ForLoop(
+	lower, upper Operand, body func(i Tensor, state ...Tensor) []Tensor, state ...Tensor,
+) ([]Tensor, error) {
+	var device Device
+	if bound, ok := upper.(Tensor); ok {
+		device = s.Device(bound)
+	} else if len(state) > 0 {
+		device = s.Device(state[0])
+	}
+	test := func(s *Scope, all ...Tensor) Tensor { return s.Less(all[0], upper) }
+	trip := func(s *Scope, all ...Tensor) []Tensor {
+		following := s.Add(all[0], 1) // First, as the body may write to its copy of i.
+		return append([]Tensor{following}, body(all[0], all[1:]...)...)
+	}
+	last, err := s.WhileLoop(test, trip, append([]Tensor{s.asTensor(lower, device)}, state...)...)
+	if err != nil {
+		return nil, err
+	}
+	return last[1:], nil
+}
+
+// asTensor makes a number into a tensor on the device.
+func (s *Scope) asTensor(operand Operand, device Device) Tensor {
+	if x, ok := operand.(Tensor); ok {
+		return x
+	}
+	return s.Full(Shape{}, operand, WithDevice(device))
+}
+
 // VmapOptions say along which axes the examples lie. The zero value means the first of each tensor.
 type VmapOptions struct {
 	// InAxes has an axis for each argument, or [Shared].

@@ -19,6 +19,8 @@ var (
 	ErrIO          = errors.New("rondel: a file that cannot be read")
 	ErrUnsupported = errors.New("rondel: a device or CPU that this build cannot use")
 	ErrInternal    = errors.New("rondel: a bug in Rondel")
+	// ErrKernelCheck is a finding of the kernel checker, which is also a [*KernelCheckError].
+	ErrKernelCheck = errors.New("rondel: a finding of the kernel checker")
 )
 
 var errorKinds = map[native.Rd_code]error{
@@ -51,6 +53,9 @@ func errorf(kind error, format string, values ...any) error {
 func check(code native.Rd_code, failure *native.Error) error {
 	if code == native.RD_OK {
 		return nil
+	}
+	if code == native.RD_ERROR_KERNEL_CHECK {
+		return readFinding(&failure.Message[0])
 	}
 	return &kindError{errorKinds[code], native.String(&failure.Message[0])}
 }

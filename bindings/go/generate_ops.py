@@ -12,9 +12,9 @@ from jit.ops.table import Op, Parameter, ResultKind, Type
 _SPELLINGS = {
     word.lower(): word
     for word in (
-        "ArgMax", "ArgMin", "ArgSort", "AsType", "Conv2D", "DType", "GetItem", "IsFinite", "IsInf",
-        "IsNaN", "KeepDims", "MatMul", "MoveAxis", "NaN", "NegInf", "Pool2D", "PosInf", "RMS",
-        "SearchSorted", "SetItem",
+        "ArgMax", "ArgMin", "ArgSort", "AsType", "Conv2D", "DType", "GetItem", "ID", "IsFinite",
+        "IsInf", "IsNaN", "KeepDims", "MatMul", "MoveAxis", "NaN", "NegInf", "Pool2D", "PosInf",
+        "RMS", "SearchSorted", "SetItem",
     )
 }  # fmt: skip
 

@@ -20,6 +20,7 @@ type Operand any
 type Index []any
 
 // A Slice is NumPy's Start:Stop:Step. A nil field takes its default, so Slice{} is a whole axis.
+// For a kernel's reference, Start and Stop may be tensors, as in those of [Kernel.Slice].
 type Slice struct{ Start, Stop, Step Size }
 
 type indexMarker int
@@ -46,6 +47,9 @@ func (s *Scope) begin(op string) *words {
 
 func (s *Scope) apply(op int64) Tensor {
 	s.Fail(s.words.err)
+	if s.inKernel {
+		s.locateAccess()
+	}
 	return Tensor{native.Apply(s.live(), op, s.words.values)}
 }
 

@@ -2574,6 +2574,89 @@ func (s *Scope) AvgPool2D(x Tensor, kernelSize []int, options ...AvgPool2DOption
 	return s.apply(154)
 }
 
+// ProgramID: The current step's index along an axis of the kernel's grid, as an int64 scalar.
+func (s *Scope) ProgramID(axis int) Tensor {
+	w := s.begin("program_id")
+	w.int(axis)
+	return s.apply(155)
+}
+
+// NumPrograms: The number of steps along an axis of the kernel's grid, as an int64 scalar.
+func (s *Scope) NumPrograms(axis int) Tensor {
+	w := s.begin("num_programs")
+	w.int(axis)
+	return s.apply(156)
+}
+
+// BlockOf: A reference to one block of a kernel's whole array. A size of -1 is 1, and drops its
+// axis.
+//
+// Where the block passes the array's edge, loads give zeros and stores do nothing.
+func (s *Scope) BlockOf(ref Tensor, shape Shape, blockIndex []Tensor) Tensor {
+	w := s.begin("block_of")
+	w.tensor(ref)
+	w.shape(shape)
+	w.tensors(blockIndex)
+	return s.apply(157)
+}
+
+// At: A reference to ref[index], which loads nothing.
+func (s *Scope) At(ref Tensor, index Index) Tensor {
+	w := s.begin("at")
+	w.tensor(ref)
+	w.index(index)
+	return s.apply(158)
+}
+
+// LoadMaskedOption is an option of [Scope.LoadMasked].
+type LoadMaskedOption interface{ forLoadMasked() }
+
+func (OtherParameter) forLoadMasked() {}
+
+// LoadMasked: ref[index] where the mask is true. Elsewhere it touches no memory, and gives other or
+// 0.
+//
+// Options:
+//   - [WithOther]
+func (s *Scope) LoadMasked(ref Tensor, index Index, mask Tensor, options ...LoadMaskedOption) Tensor {
+	w := s.begin("load_masked")
+	w.tensor(ref)
+	w.index(index)
+	w.tensor(mask)
+	if option, ok := lastOption[OtherParameter](options); ok {
+		w.operand(option.value)
+	} else {
+		w.none()
+	}
+	return s.apply(159)
+}
+
+// StoreMasked: ref[index] = value where the mask is true. Elsewhere it touches no memory.
+func (s *Scope) StoreMasked(ref Tensor, index Index, value Operand, mask Tensor) {
+	w := s.begin("store_masked")
+	w.tensor(ref)
+	w.index(index)
+	w.operand(value)
+	w.tensor(mask)
+	s.apply(160)
+}
+
+// StartCopy: Begins to copy one reference to another. Until a wait, the copy may be using both.
+func (s *Scope) StartCopy(source Tensor, destination Tensor, semaphore Tensor) {
+	w := s.begin("start_copy")
+	w.tensor(source)
+	w.tensor(destination)
+	w.tensor(semaphore)
+	s.apply(161)
+}
+
+// WaitCopy: Waits for the oldest unfinished copy that was started on the semaphore.
+func (s *Scope) WaitCopy(semaphore Tensor) {
+	w := s.begin("wait_copy")
+	w.tensor(semaphore)
+	s.apply(162)
+}
+
 // AppendParameter is what [WithAppend] returns.
 type AppendParameter struct{ value Tensor }
 
@@ -2834,6 +2917,14 @@ type NumSamplesParameter struct{ value Size }
 // WithNumSamples sets the parameter num_samples of [Scope.Multinomial].
 func WithNumSamples(value Size) NumSamplesParameter {
 	return NumSamplesParameter{value}
+}
+
+// OtherParameter is what [WithOther] returns.
+type OtherParameter struct{ value Operand }
+
+// WithOther sets the parameter other of [Scope.LoadMasked].
+func WithOther(value Operand) OtherParameter {
+	return OtherParameter{value}
 }
 
 // PaddingParameter is what [WithPadding] returns.

@@ -16,6 +16,7 @@ type Scope struct {
 	err          error
 	words        words
 	openCaptures int
+	inKernel     bool
 	ctx          context.Context // With its canceller, as WithContext has set them.
 	canceller    int64
 	failure      *native.Error // Apart, as C may not see memory that holds Go pointers.

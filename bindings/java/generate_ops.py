@@ -136,7 +136,7 @@ def _body(op: Op, with_options: bool) -> Iterator[str]:
     apply = f"apply({op.number})"
     others = "".join(f", result({i})" for i in range(1, len(op.result.fields)))
     yield {
-        ResultKind.NONE: f"words.apply(this, {op.number});",
+        ResultKind.NONE: f"perform({op.number});",
         ResultKind.TENSOR: f"return {apply};",
         ResultKind.LIST: f"{apply};\nreturn results();",
         ResultKind.TUPLE: f"return new {op.result.name}({apply}{others});",

@@ -23,14 +23,17 @@ POINTER(void, "*byte")
 %typemap(gotype) rd_custom_function, rd_poll_function "*byte"
 %typemap(in) rd_custom_function, rd_poll_function "$1 = ($1_ltype)$input;"
 MIRRORED(rd_array, "*Array")
+MIRRORED(rd_check_options, "*CheckOptions")
 MIRRORED(rd_compile_options, "*CompileOptions")
 MIRRORED(rd_dtype_limits, "*Limits")
 MIRRORED(rd_error, "*Error")
+MIRRORED(rd_finding, "*Finding")
 MIRRORED(rd_jit_options, "*JitOptions")
 MIRRORED(rd_load_options, "*LoadOptions")
 MIRRORED(rd_memory, "*Memory")
 MIRRORED(rd_spec, "*Spec")
 MIRRORED(rd_value, "*Value")
+%ignore rd_access;
 %ignore rd_value_as;
 
 /* Text is a pointer to terminated bytes, which may be nil. */

@@ -36,6 +36,11 @@ _Static_assert(sizeof(rd_spec) == (3 + RD_MAX_RANK) * sizeof(jlong), "rd_spec");
 _Static_assert(sizeof(rd_array) == sizeof(rd_spec) + 2 * sizeof(jlong), "rd_array");
 _Static_assert(sizeof(rd_value) == 2 * sizeof(jlong), "rd_value");
 _Static_assert(sizeof(rd_dtype_limits) == 5 * sizeof(jlong), "rd_dtype_limits");
+_Static_assert(sizeof(rd_access) == (2 + RD_MAX_RANK) * sizeof(jlong) + RD_MAX_FINDING_TEXT,
+               "rd_access");
+_Static_assert(sizeof(rd_finding) == (4 + RD_MAX_RANK) * sizeof(jlong) + 2 * RD_MAX_FINDING_TEXT +
+                                         2 * sizeof(rd_access),
+               "rd_finding");
 
 static jbyteArray to_bytes(JNIEnv* env, const char* text) {
   if (!text) return NULL;
@@ -94,12 +99,14 @@ LOADING(PATTERN, return $jnicall)
 HANDLE(rd_scope scope)
 HANDLE(rd_tensor tensor)
 HANDLE(rd_tensor predicate)
+HANDLE(rd_tensor initial)
 HANDLE(rd_canceller canceller)
 HANDLE(rd_jit jit)
 HANDLE(rd_program program)
 HANDLE(rd_dim a)
 HANDLE(rd_dim b)
 HANDLE(rd_dim dim)
+HANDLE(rd_dim size)
 HANDLE(rd_dim symbol)
 
 /* ---- Structs and out-parameters ---- */
@@ -124,10 +131,20 @@ FLAT(int64_t)
 FLAT(rd_array)
 FLAT(rd_compile_options)
 FLAT(rd_dtype_limits)
+FLAT(rd_finding)
 FLAT(rd_jit_options)
 FLAT(rd_load_options)
 FLAT(rd_memory)
 FLAT(rd_spec)
+%ignore rd_access;
+
+/* Null asks for no checker. */
+%ignore rd_check_options;
+JAVA_TYPE(const rd_check_options*, "jlongArray", "long[]")
+%typemap(in) const rd_check_options* (rd_check_options given) {
+  $1 = $input ? &given : NULL;
+  if ($1) (*jenv)->GetLongArrayRegion(jenv, $input, 0, sizeof given / sizeof(jlong), (jlong*)$1);
+}
 
 /* An op's words are the start of a longer array, and nearly always fit on the stack. */
 %ignore rd_value;

@@ -9,6 +9,7 @@
 #include "bindings/python/native/caller.h"
 #include "bindings/python/native/capsules.h"
 #include "bindings/python/native/dispatcher.h"
+#include "bindings/python/native/findings.h"
 #include "bindings/python/native/interrupts.h"
 #include "bindings/python/native/ndarrays.h"
 #include "bindings/python/native/objects.h"
@@ -71,6 +72,13 @@
   if (!ToHandle($input, &$1)) SWIG_fail;
 }
 
+%typemap(in) rd_tensor initial { $1 = 0; if ($input != Py_None && !ToHandle($input, &$1)) SWIG_fail; }
+/* A grid's axis has one size, which is a dim or a tensor. */
+%typemap(in) (rd_dim size, rd_tensor tensor) {
+  $1 = $2 = 0;
+  if (!(IsTensor($input) ? ToHandle($input, &$2) : ToDim($input, &$1))) SWIG_fail;
+}
+
 %typemap(out) int64_t { $result = PyLong_FromLongLong($1); if ($result == NULL) SWIG_fail; }
 %typemap(out) rd_tensor { $result = FromTensor($1); if ($result == NULL) SWIG_fail; }
 %typemap(out) rd_canceller, rd_scope, rd_jit, rd_program, rd_profile {
@@ -92,7 +100,8 @@
                              $1->max, $1->epsilon, $1->smallest_normal))
 %out_parameter(rd_memory, Py_BuildValue("LLL", (long long)$1->weights, (long long)$1->arena,
                                         (long long)$1->outputs))
-%typemap(check) rd_memory* { $1->size = sizeof *$1; }
+%out_parameter(rd_finding, FromFinding($1))
+%typemap(check) rd_memory*, rd_finding* { $1->size = sizeof *$1; }
 
 /* ---- Structs, which are tuples of their fields ---- */
 
@@ -125,6 +134,16 @@
     SWIG_fail;
   }
   $1 = &given;
+}
+
+%typemap(in) const rd_check_options* (rd_check_options given = {sizeof(rd_check_options)}) {
+  if ($input != Py_None &&
+      !PyArg_ParseTuple($input, "O&O&O&O&O&", ToInt64, &given.ignore_races, ToInt64, &given.copies,
+                        ToInt64, &given.uninitialized, ToInt64, &given.skip_floating_point, ToInt64,
+                        &given.seed)) {
+    SWIG_fail;
+  }
+  $1 = $input == Py_None ? NULL : &given;
 }
 
 /* ---- Sequences ---- */
@@ -231,6 +250,7 @@
 %without_gil(rd_jit_end)
 %without_gil(rd_jit_end_for_replay)
 %without_gil(rd_jit_program)
+%without_gil(rd_kernel_end)
 %without_gil(rd_load_safetensors)
 %without_gil(rd_onnx_unsupported)
 %without_gil(rd_program_call_words)
@@ -259,7 +279,8 @@
 /* These give the scope's results as a tuple. */
 %typemap(out) rd_tensor rd_apply_for_results, rd_code rd_load_safetensors,
               rd_code rd_program_call_words, rd_code rd_program_weights, rd_code rd_cond_end,
-              rd_code rd_while_begin, rd_code rd_while_end, rd_code rd_vmap_end {
+              rd_code rd_while_begin, rd_code rd_while_end, rd_code rd_vmap_end,
+              rd_code rd_kernel_end {
   $result = CheckScope(arg1) ? FromResults(arg1) : NULL;
   if ($result == NULL) SWIG_fail;
 }

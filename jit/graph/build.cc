@@ -88,7 +88,7 @@ Operation SliceAxisOf(const TensorType& x, int axis, const Dim& start, const Dim
 }
 
 bool IsIdentityView(const Operation& view, const TensorType& x) {
-  if (view.type.shape != x.shape) return false;
+  if (view.type.shape != x.shape || view.opcode == Opcode::kStrided) return false;
   if (view.opcode == Opcode::kPermute) return std::ranges::is_sorted(view.ints);
   return std::ranges::all_of(view.ints, [](int64_t step) { return step == 1; }) &&
          std::ranges::all_of(view.dims, [](const Dim& start) { return start == 0; });

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "jit/graph/build.h"
 #include "jit/graph/regions.h"
+#include "jit/graph/user_kernel.h"
 
 namespace rondel {
 namespace {
@@ -40,11 +41,16 @@ Value ComputedOn(Device gpu, const Value& value) {
 
 Graph MoveNodes(const Graph& graph, Device gpu);
 
-// Its inputs and outputs move too, but for the predicate of a loop.
-Region MoveRegion(const Graph& region, Device gpu, bool is_loop) {
-  const Graph moved = MoveNodes(region, gpu);
-  std::vector<Graph::Input> inputs = moved.inputs();
-  std::vector<Graph::Output> outputs = moved.outputs();
+Graph Copy(const Graph& graph) {
+  return graph.Rewrite([](const Node& node, absl::Span<const Value> operands) {
+    return Value(node.operation(), operands);
+  });
+}
+
+// Moves the inputs and outputs of a region, but for the predicate of a loop.
+Region MovePorts(const Graph& region, Device gpu, bool is_loop) {
+  std::vector<Graph::Input> inputs = region.inputs();
+  std::vector<Graph::Output> outputs = region.outputs();
   for (Graph::Input& input : inputs) input.device = IsGpu(input.device) ? input.device : gpu;
   for (Graph::Output& output : outputs) output.device = IsGpu(output.device) ? output.device : gpu;
   if (is_loop) outputs.back() = {ComputedOn(gpu, outputs.back().value)};
@@ -57,12 +63,15 @@ Graph MoveNodes(const Graph& graph, Device gpu) {
     if (!HasRegions(node.opcode())) return Value(node.operation(), operands);
     Operation operation = node.operation();
     std::vector<Value> moved(operands.begin(), operands.end());
-    if (node.opcode() == Opcode::kCustom) {
+    const bool is_kernel = node.opcode() == Opcode::kKernel;
+    if (node.opcode() == Opcode::kCustom || (is_kernel && KernelCall::Of(operation).check)) {
       for (Value& operand : moved) operand = ComputedOn(gpu, operand);
+    } else if (is_kernel) {
+      operation.regions[0] = MovePorts(Copy(*operation.regions[0]), gpu, /*is_loop=*/false);
     } else {
       moved.back() = ComputedOn(gpu, moved.back());
       for (Region& region : operation.regions) {
-        region = MoveRegion(*region, gpu, node.opcode() == Opcode::kWhile);
+        region = MovePorts(MoveNodes(*region, gpu), gpu, node.opcode() == Opcode::kWhile);
       }
     }
     return Value(std::move(operation), moved);

@@ -32,12 +32,15 @@ bool MayFail(const Operation& operation) {
 
 const char* NameOf(Opcode opcode) {
   static constexpr auto kNames = std::to_array({
-      "parameter",      "buffer",  "constant",      "dim_value",  "iota",    "uninitialized",
-      "reshape",        "permute", "broadcast",     "slice",      "window",  "map",
-      "check",          "pad",     "concat",        "gather",     "scatter", "reduce",
-      "segment_reduce", "scan",    "argsort",       "merge_runs", "matmul",  "packed_matmul",
-      "tiled_matmul",   "conv2d",  "winograd_conv", "attention",  "barrier", "transfer",
-      "cond",           "while",   "custom",        "result",
+      "parameter",      "buffer",       "constant",      "dim_value",     "iota",
+      "uninitialized",  "reshape",      "permute",       "broadcast",     "slice",
+      "window",         "strided",      "map",           "check",         "pad",
+      "concat",         "gather",       "masked_gather", "scatter",       "reduce",
+      "segment_reduce", "scan",         "argsort",       "merge_runs",    "matmul",
+      "packed_matmul",  "tiled_matmul", "conv2d",        "winograd_conv", "attention",
+      "barrier",        "transfer",     "cond",          "while",         "custom",
+      "kernel",         "result",       "program_id",    "address",       "load",
+      "store",          "start_copy",   "wait",
   });
   static_assert(kNames.size() == kOpcodeCount);
   return kNames[static_cast<int>(opcode)];

@@ -34,6 +34,7 @@ enum class Opcode : uint8_t {
   kSlice,      // Index i of axis a reads dims[a] + i * ints[a], which is always in range.
   kWindow,     // ints = {axis, step, dilation}. Index i of that axis and j of a new last axis read
                // i * step + j * dilation.
+  kStrided,    // Reads position dims[0] plus each index times the next of dims. Made by lowering.
 
   // Element by element.
   kMap,     // Applies scalar_op. Operands broadcast by NumPy's rule.
@@ -42,10 +43,14 @@ enum class Opcode : uint8_t {
   kPad,     // (x, scalar fill). Index i of axis a reads i - dims[a], or the fill if out of range.
   kConcat,  // Along axis ints[0].
   kGather,  // (x, indices). The axes of the int64 indices, all in range, replace axis ints[0].
+  // (x, positions, mask), the last two of the result's shape: x at these positions, or zero where
+  // the mask is false and the position may be anything. Made by lowering.
+  kMaskedGather,
 
   // (base, positions, values): base with the values at these int64 positions, all in range. Values
   // have the positions' shape. The last of equal positions wins; ints[0] is 1 if none are equal.
   // Lowering may make it 2: none are equal, but for negative ones, which are skipped.
+  // It may also add a mask, of the positions' shape, outside of which they are skipped.
   kScatter,
 
   // These never see 16-bit floats. Their scalar_op is kAdd, kMul, kMax or kMin.
@@ -84,30 +89,37 @@ enum class Opcode : uint8_t {
   // only this one crosses devices.
   kTransfer,
 
-  // The host runs these three. Each has several results, which only kResult reads, and its own type
-  // is that of no elements. Its operands are its regions' inputs, each on that input's device, and
-  // then any predicate, a bool scalar on the CPU. Result i is its regions' output i.
+  // These four have several results, which only kResult reads, and their own type is that of no
+  // elements. Their operands are their regions' inputs, each on that input's device, and then any
+  // predicate, a bool scalar on the CPU. Result i is their regions' output i.
   kCond,  // Runs the first region if the predicate holds, and else the second.
   // Runs the region while the predicate holds. Its last output is the next predicate, and no
-  // result.
-  // Each other output replaces an input for the next trip.
+  // result. Each other output replaces an input for the next trip.
   kWhile,
   // Calls the custom op named text, with ints as the letters of its access. The region only
-  // declares
-  // it: an input for each argument that it reads, and an output for each that it writes.
+  // declares it: an input for each argument that it reads, and an output for each that it writes.
   kCustom,
+  kKernel,  // Runs the region, a user's kernel, at each step of a grid. See user_kernel.h.
   kResult,  // The operand's result ints[0].
+
+  // Only a kernel's body has these, which user_kernel.h explains.
+  kProgramId,  // (token): the step's int64 index along grid axis ints[0].
+  kAddress,    // (memory, block index for each axis, indices for each axis)
+  kLoad,       // (token, address, optional mask)
+  kStore,      // (token, address, values, optional mask)
+  kStartCopy,  // (token, source address, destination address, semaphore's address)
+  kWait,       // (token, semaphore's address)
 };
-inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kResult) + 1;
+inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kWait) + 1;
 
 const char* NameOf(Opcode opcode);
 
 constexpr bool IsSource(Opcode opcode) { return opcode <= Opcode::kUninitialized; }
 constexpr bool IsView(Opcode opcode) {
-  return opcode >= Opcode::kReshape && opcode <= Opcode::kWindow;
+  return opcode >= Opcode::kReshape && opcode <= Opcode::kStrided;
 }
 constexpr bool HasRegions(Opcode opcode) {
-  return opcode >= Opcode::kCond && opcode <= Opcode::kCustom;
+  return opcode >= Opcode::kCond && opcode <= Opcode::kKernel;
 }
 
 class Graph;

@@ -11,7 +11,8 @@ namespace rondel {
 
 absl::Span<const Graph::Output> ResultsOf(const Operation& operation) {
   absl::Span<const Graph::Output> outputs = operation.regions.front()->outputs();
-  if (operation.opcode == Opcode::kWhile) outputs.remove_suffix(1);
+  if (operation.opcode == Opcode::kWhile || operation.opcode == Opcode::kKernel)
+    outputs.remove_suffix(1);
   return outputs;
 }
 

@@ -10,6 +10,7 @@
 #include "jit/graph/attention.h"
 #include "jit/graph/build.h"
 #include "jit/graph/regions.h"
+#include "jit/graph/user_kernel.h"
 #include "runtime/access.h"
 #include "runtime/errors.h"
 
@@ -66,6 +67,15 @@ class Verifier {
       case Opcode::kSlice:
       case Opcode::kWindow:
         return VerifyView(operation, operands);
+      case Opcode::kStrided:
+        RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 1, 0, 1 + operation.type.rank()));
+        return ExpectResult(operation, operands[0].dtype, operation.type.shape);
+      case Opcode::kMaskedGather:
+        RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 3));
+        RD_RETURN_IF_ERROR(
+            Expect("the positions", operands[1], {DType::kInt64, operation.type.shape}));
+        RD_RETURN_IF_ERROR(Expect("the mask", operands[2], {DType::kBool, operation.type.shape}));
+        return ExpectResult(operation, operands[0].dtype, operation.type.shape);
       case Opcode::kMap:
         return VerifyMap(operation, operands);
       case Opcode::kCheck:
@@ -108,6 +118,18 @@ class Verifier {
       case Opcode::kWhile:
       case Opcode::kCustom:
         return VerifyRegions(operation, operands);
+      case Opcode::kKernel:
+        return VerifyKernel(operation, operands);
+      case Opcode::kProgramId:
+        RD_RETURN_IF_ERROR(ExpectCounts(operation, operands, 1, 1));
+        return ExpectResult(operation, DType::kInt64, {});
+      case Opcode::kAddress:
+        return VerifyAddress(operation, operands);
+      case Opcode::kLoad:
+      case Opcode::kStore:
+      case Opcode::kStartCopy:
+      case Opcode::kWait:
+        return VerifyAccess(operation, operands);
       case Opcode::kResult:
         return ExpectCounts(operation, operands, 1, 1);
       case Opcode::kBarrier:
@@ -122,7 +144,7 @@ class Verifier {
     std::vector<TensorType> types;
     for (const Value& operand : operands) {
       RD_REQUIRE(HasRegions(operand->opcode()) == is_result,
-                 "result, and nothing else, reads a cond, a while or a custom");
+                 "result, and nothing else, reads a cond, a while, a custom or a kernel");
       types.push_back(operand.type());
     }
     RD_RETURN_IF_ERROR(Verify(operation, types));
@@ -314,7 +336,8 @@ class Verifier {
   }
 
   absl::Status VerifyScatter(const Operation& op, Types x) {
-    RD_RETURN_IF_ERROR(ExpectCounts(op, x, 3, 1));
+    RD_RETURN_IF_ERROR(ExpectCounts(op, x, x.size() == 4 ? 4 : 3, 1));
+    if (x.size() == 4) RD_RETURN_IF_ERROR(Expect("the mask", x[3], {DType::kBool, x[1].shape}));
     RD_REQUIRE(op.ints[0] >= 0 && op.ints[0] <= 2, "the flag must be 0, 1 or 2");
     RD_RETURN_IF_ERROR(Expect("the positions", x[1], {DType::kInt64, x[1].shape}));
     RD_RETURN_IF_ERROR(Expect("the values", x[2], {x[0].dtype, x[1].shape}));
@@ -531,6 +554,49 @@ class Verifier {
                                        [&](const auto& x) { return fits(x.device, x.value); }),
                "its arguments must be on the cpu, with up to ", kMaxRank, " axes");
     return absl::OkStatus();
+  }
+
+  absl::Status VerifyKernel(const Operation& op, Types x) {
+    RD_ASSIGN_OR_RETURN(const KernelCall call, KernelCall::Parse(op));
+    RD_REQUIRE(op.type == NoElements(), "only its results have types");
+    RD_REQUIRE(std::ssize(x) == call.operand_count, "needs ", call.operand_count, " operands");
+    for (int i = 0; i < call.operand_count; ++i) {
+      RD_RETURN_IF_ERROR(Expect(absl::StrCat("operand ", i), x[i], call.TypeOf(i)));
+    }
+    return VerifyKernelBody(call);
+  }
+
+  absl::Status VerifyAddress(const Operation& op, Types x) {
+    RD_REQUIRE(!x.empty(), "needs a memory");
+    const int rank = x[0].rank();
+    RD_RETURN_IF_ERROR(ExpectCounts(op, x, 1 + 2 * rank, 0, rank));
+    for (int axis = 0; axis < rank; ++axis) {
+      RD_REQUIRE(MayBeLessEqual(0, op.dims[axis]), "a block's size is negative");
+      RD_RETURN_IF_ERROR(Expect("a block's index", x[1 + axis], {DType::kInt64, {}}));
+      RD_RETURN_IF_ERROR(ExpectBroadcast("indices", x[1 + rank + axis], DType::kInt64, op.type));
+    }
+    return ExpectResult(op, x[0].dtype, op.type.shape);
+  }
+
+  absl::Status ExpectBroadcast(const char* role, const TensorType& x, DType dtype,
+                               const TensorType& address) {
+    RD_REQUIRE(x.dtype == dtype && MayBroadcast(x.shape, address.shape), "the ", role, " must be ",
+               NameOf(dtype), " that broadcasts to ", ToString(address.shape));
+    return absl::OkStatus();
+  }
+
+  absl::Status VerifyAccess(const Operation& op, Types x) {
+    const bool takes_mask = op.opcode == Opcode::kLoad || op.opcode == Opcode::kStore;
+    const size_t needed = op.opcode == Opcode::kStartCopy ? 4 : op.opcode == Opcode::kStore ? 3 : 2;
+    const bool has_mask = takes_mask && x.size() > needed;
+    RD_RETURN_IF_ERROR(ExpectCounts(op, x, needed + (has_mask ? 1 : 0)));
+    RD_REQUIRE(x[0] == NoElements(), "the first operand must be a token");
+    if (has_mask) RD_RETURN_IF_ERROR(ExpectBroadcast("mask", x.back(), DType::kBool, x[1]));
+    if (op.opcode == Opcode::kLoad) return Expect("the result", op.type, x[1]);
+    RD_REQUIRE(op.type == NoElements(), "the result must be a token");
+    if (op.opcode == Opcode::kStore) return ExpectBroadcast("values", x[2], x[1].dtype, x[1]);
+    RD_REQUIRE(ElementCount(x.back().shape) == 1, "it needs one semaphore");
+    return op.opcode == Opcode::kWait ? absl::OkStatus() : Expect("the destination", x[2], x[1]);
   }
 
   std::vector<Dim>* const doubts_;

@@ -10,6 +10,12 @@
 
 namespace rondel {
 
+struct KernelCall;
+// What user_kernel.h asks of a body as a whole, which no one node shows.
+absl::Status VerifyKernelBody(const KernelCall& call);
+// No node but those inside a kernel is one that only a kernel's body may have.
+absl::Status VerifyOutsideKernels(const Graph& graph);
+
 absl::Status Verify(const Graph& graph);
 
 // These do not look inside regions. They add to `doubts` each dim that must not be negative, and

@@ -26,12 +26,14 @@ void IndexBehindView(const Operation& view, Index index, std::vector<int64_t>& s
   }
 }
 
+absl::Status CheckBelow(int64_t index, int64_t limit) {
+  if (index >= 0 && index < limit) return absl::OkStatus();
+  return InternalError("index ", index, " is out of range for size ", limit);
+}
+
 absl::Status CheckAllBelow(const Array& indices, int64_t limit) {
   for (int64_t i = 0; i < indices.size(); ++i) {
-    const auto index = static_cast<int64_t>(indices.Get(i));
-    if (index < 0 || index >= limit) {
-      return InternalError("index ", index, " is out of range for size ", limit);
-    }
+    RD_RETURN_IF_ERROR(CheckBelow(static_cast<int64_t>(indices.Get(i)), limit));
   }
   return absl::OkStatus();
 }
@@ -56,6 +58,19 @@ void View(const Operation& operation, const Array& x, Array& out) {
     IndexBehindView(operation, index, source);
     out.Set(position, x.Get(PositionOf(source, x.shape())));
   });
+}
+
+absl::Status Strided(const Operation& operation, const Array& x, Array& out) {
+  absl::Status status;
+  ForEachIndex(out.shape(), [&](int64_t position, Index index) {
+    int64_t source = operation.dims[0].constant();
+    for (size_t axis = 0; axis < index.size(); ++axis) {
+      source += index[axis] * operation.dims[1 + axis].constant();
+    }
+    status.Update(CheckBelow(source, x.size()));
+    if (status.ok()) out.Set(position, x.Get(source));
+  });
+  return status;
 }
 
 void Map(ScalarOp op, absl::Span<const Array* const> operands, Array& out) {
@@ -118,13 +133,26 @@ absl::Status Gather(int64_t axis, const Array& x, const Array& indices, Array& o
   return absl::OkStatus();
 }
 
-absl::Status Scatter(bool unique, const Array& base, const Array& positions, const Array& values,
-                     Array& out) {
-  RD_RETURN_IF_ERROR(CheckAllBelow(positions, out.size()));
+absl::Status MaskedGather(const Array& x, const Array& positions, const Array& mask, Array& out) {
+  for (int64_t i = 0; i < out.size(); ++i) {
+    const auto position = static_cast<int64_t>(positions.Get(i));
+    const bool is_wanted = mask.Get(i) != 0;
+    if (is_wanted) RD_RETURN_IF_ERROR(CheckBelow(position, x.size()));
+    out.Set(i, is_wanted ? x.Get(position) : 0);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Scatter(const Operation& operation, const Array& base, const Array& positions,
+                     const Array& values, const Array* mask, Array& out) {
+  const bool unique = operation.ints[0] != 0;
+  const bool skips_negatives = operation.ints[0] == 2;
   Copy(base, out);
   std::vector<bool> written(out.size());
   for (int64_t i = 0; i < positions.size(); ++i) {
     const auto position = static_cast<int64_t>(positions.Get(i));
+    if ((mask != nullptr && mask->Get(i) == 0) || (skips_negatives && position < 0)) continue;
+    RD_RETURN_IF_ERROR(CheckBelow(position, out.size()));
     if (unique && written[position]) return InternalError("position ", position, " is repeated");
     written[position] = true;
     out.Set(position, values.Get(i));

@@ -39,7 +39,14 @@ absl::Status Compute(const Operation& operation, absl::Span<const Array* const> 
     case Opcode::kCond:
     case Opcode::kWhile:
     case Opcode::kCustom:
+    case Opcode::kKernel:
     case Opcode::kResult:
+    case Opcode::kProgramId:
+    case Opcode::kAddress:
+    case Opcode::kLoad:
+    case Opcode::kStore:
+    case Opcode::kStartCopy:
+    case Opcode::kWait:
       return InternalError("it is not computed from arrays alone");
     case Opcode::kConstant:
     case Opcode::kDimValue:
@@ -58,6 +65,8 @@ absl::Status Compute(const Operation& operation, absl::Span<const Array* const> 
     case Opcode::kWindow:
       interpret::View(operation, *x[0], out);
       break;
+    case Opcode::kStrided:
+      return interpret::Strided(operation, *x[0], out);
     case Opcode::kMap:
       interpret::Map(operation.scalar_op, x, out);
       break;
@@ -71,8 +80,10 @@ absl::Status Compute(const Operation& operation, absl::Span<const Array* const> 
       break;
     case Opcode::kGather:
       return interpret::Gather(operation.ints[0], *x[0], *x[1], out);
+    case Opcode::kMaskedGather:
+      return interpret::MaskedGather(*x[0], *x[1], *x[2], out);
     case Opcode::kScatter:
-      return interpret::Scatter(operation.ints[0] == 1, *x[0], *x[1], *x[2], out);
+      return interpret::Scatter(operation, *x[0], *x[1], *x[2], x.size() > 3 ? x[3] : nullptr, out);
     case Opcode::kReduce:
       interpret::Reduce(operation, *x[0], out);
       break;

@@ -82,6 +82,23 @@ TEST(Interpret, MovesElements) {
               ElementsAre(8, 1, 2, 9));
 }
 
+TEST(Interpret, MovesElementsAsLoweredKernelsDo) {
+  const Value x = Counting({6});
+  const Value positions = List(kInt64, {4, -7, 1});
+  const Value mask = List(kBool, {1, 0, 1});
+  const auto strided = [&](int64_t start) {
+    return Value({.opcode = Opcode::kStrided, .type = {kFloat32, {2, 2}}, .dims = {start, -3, 1}},
+                 {x});
+  };
+  EXPECT_THAT(Read(strided(4)), ElementsAre(4, 5, 1, 2));
+  ExpectInternalError(strided(5), "out of range");
+  EXPECT_THAT(Read(Value({Opcode::kMaskedGather, {kFloat32, {3}}}, {x, positions, mask})),
+              ElementsAre(4, 0, 1));
+  EXPECT_THAT(Read(Value({.opcode = Opcode::kScatter, .type = x.type(), .ints = {0}},
+                         {x, positions, List(kFloat32, {7, 8, 9}), mask})),
+              ElementsAre(0, 9, 2, 3, 7, 5));
+}
+
 TEST(Interpret, Reductions) {
   using enum ScalarOp;
   EXPECT_THAT(Read(build::Reduce(kAdd, Counting({2, 2, 2}), {0, 2})), ElementsAre(10, 18));

@@ -15,13 +15,15 @@ namespace rondel::interpret {
 void Source(const Operation& operation, Array& out);
 void Copy(const Array& x, Array& out);
 void View(const Operation& operation, const Array& x, Array& out);
+absl::Status Strided(const Operation& operation, const Array& x, Array& out);
 void Map(ScalarOp op, absl::Span<const Array* const> operands, Array& out);
 absl::Status Check(const Operation& operation, const Array& value, const Array& ok, Array& out);
 void Pad(const Operation& operation, const Array& x, const Array& fill, Array& out);
 void Concat(int64_t axis, absl::Span<const Array* const> pieces, Array& out);
 absl::Status Gather(int64_t axis, const Array& x, const Array& indices, Array& out);
-absl::Status Scatter(bool unique, const Array& base, const Array& positions, const Array& values,
-                     Array& out);
+absl::Status MaskedGather(const Array& x, const Array& positions, const Array& mask, Array& out);
+absl::Status Scatter(const Operation& operation, const Array& base, const Array& positions,
+                     const Array& values, const Array* mask, Array& out);
 
 // reductions.cc
 void Reduce(const Operation& operation, const Array& x, Array& out);

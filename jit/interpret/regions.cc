@@ -1,8 +1,10 @@
 #include "jit/interpret/regions.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
+#include "jit/check/machine.h"
 #include "jit/interpret/interpreter.h"
 #include "runtime/access.h"
 #include "runtime/custom_op.h"
@@ -61,6 +63,36 @@ absl::StatusOr<Buffers> RunCustom(const Operation& operation, const Buffers& inp
   return results;
 }
 
+absl::StatusOr<check::Evaluator> InterpretStretch(const Graph& stretch) {
+  return [stretch](const Call& call) -> absl::Status {
+    const std::vector<const void*> inputs(call.inputs.begin(), call.inputs.end());
+    RD_ASSIGN_OR_RETURN(const Buffers results, Interpret(stretch, inputs, {}));
+    for (size_t i = 0; i < results.size(); ++i) {
+      std::copy_n(results[i]->data(), results[i]->size(), static_cast<std::byte*>(call.outputs[i]));
+    }
+    return absl::OkStatus();
+  };
+}
+
+absl::StatusOr<Buffers> RunKernel(const Operation& operation, Buffers buffers, Stop stop) {
+  RD_ASSIGN_OR_RETURN(const check::Plan plan,
+                      check::Plan::Make(KernelCall::Of(operation), InterpretStretch));
+  Buffers results;
+  for (const auto& [value, operand, device] : plan.call.results()) {
+    if (IsOversized(value.shape()))
+      return MemoryError("a kernel's result is too large to allocate");
+    const int64_t bytes = value.type().ByteSize().constant();
+    BufferRef& buffer = operand >= 0 ? buffers[operand] : buffers.emplace_back();
+    RD_ASSIGN_OR_RETURN(buffer,
+                        buffer ? Buffer::CopyOf(buffer->data(), bytes) : Buffer::Allocate(bytes));
+    results.push_back(buffer);
+  }
+  std::vector<void*> pointers;
+  for (const BufferRef& buffer : buffers) pointers.push_back(buffer->data());
+  RD_RETURN_IF_ERROR(check::RunKernel(plan, pointers, {.stop = stop}));
+  return results;
+}
+
 }  // namespace
 
 absl::StatusOr<Buffers> RunRegions(const Operation& operation,
@@ -70,6 +102,7 @@ absl::StatusOr<Buffers> RunRegions(const Operation& operation,
     RD_ASSIGN_OR_RETURN(inputs.emplace_back(), operand->ToBuffer());
   }
   if (operation.opcode == Opcode::kCustom) return RunCustom(operation, inputs);
+  if (operation.opcode == Opcode::kKernel) return RunKernel(operation, std::move(inputs), stop);
   const bool holds = IsTrue(inputs.back());
   inputs.pop_back();
   if (operation.opcode == Opcode::kCond) {

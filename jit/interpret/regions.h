@@ -9,7 +9,7 @@
 
 namespace rondel::interpret {
 
-// The results of a cond, a while or a custom op, all of whose dims are constants.
+// The results of a cond, a while, a custom op or a kernel, all of whose dims are constants.
 absl::StatusOr<std::vector<BufferRef>> RunRegions(const Operation& operation,
                                                   absl::Span<const Array* const> operands,
                                                   const std::function<absl::Status()>* stop);

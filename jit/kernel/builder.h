@@ -101,7 +101,7 @@ class Builder {
   void If(Reg condition, absl::FunctionRef<void()> then);
   void If(Reg condition, absl::FunctionRef<void()> then, absl::FunctionRef<void()> otherwise);
   // Returns from the kernel with the number of a failed check and an int64 scalar. On a GPU only
-  // the thread does, so such a kernel has no barrier and no operation of a whole warp.
+  // the thread does, so all of its block must before the next barrier or operation of a whole warp.
   void Fail(int check, Reg value);
 
   // The rest are for a GPU. The thread's number in its block, an int32.

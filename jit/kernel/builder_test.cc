@@ -140,7 +140,9 @@ TEST_F(LoopIr, TheVerifierNamesEachFault) {
   EXPECT_THAT(Fault(), HasSubstr("a store to read-only memory"));
   Keep(b.Splat(b.Scalar(0), kMaxLanes + 1));
   EXPECT_THAT(Fault(), HasSubstr("lanes must number 1 to 64"));
-  b.Fail(0, b.Scalar(0));
+  b.Fail(kNoCheck, b.Scalar(0));
+  EXPECT_THAT(Fault(), HasSubstr("only a GPU can do this in fail"));
+  b.Fail(-1, b.Scalar(0));
   EXPECT_THAT(Fault(), HasSubstr("wrong operands in fail"));
   Reg escaped;
   b.If(b.Scalar(0) < 0, [&] { escaped = Read(0, false); });

@@ -18,6 +18,8 @@ inline constexpr int kMaxLanes = 64;
 inline constexpr int kWarpSize = 32;
 // The widest access that a GPU makes at once.
 inline constexpr int kMaxAccessBytes = 16;
+// With this number, a GPU's thread leaves in silence, since another of its block reports a failure.
+inline constexpr int kNoCheck = 0;
 
 struct Type {
   bool operator==(const Type&) const = default;

@@ -150,14 +150,15 @@ bool TypesFit(const Instruction& x, absl::Span<const Type> in) {
     case Opcode::kIf:
       return takes({kConditionType});
     case Opcode::kFail:
-      return takes({kIndexType}) && x.immediate > 0 && x.immediate <= kMaxImmediate;
+      return takes({kIndexType}) && x.immediate <= kMaxImmediate;
   }
   return false;
 }
 
-bool NeedsGpu(Opcode opcode) {
-  return opcode == Opcode::kThread || opcode == Opcode::kBarrier ||
-         (opcode >= Opcode::kExchange && opcode <= Opcode::kMatrixFma);
+bool NeedsGpu(const Instruction& x) {
+  return x.opcode == Opcode::kThread || x.opcode == Opcode::kBarrier ||
+         (x.opcode >= Opcode::kExchange && x.opcode <= Opcode::kMatrixFma) ||
+         (x.opcode == Opcode::kFail && x.immediate == kNoCheck);
 }
 
 int BlockCount(Opcode opcode) {
@@ -197,7 +198,7 @@ class Verifier {
   const char* FaultOf(const Instruction& x, bool in_loop) const {
     if (!IsWellFormed(x.type)) return "lanes must number 1 to 64";
     if (x.blocks.size() != BlockCount(x.opcode)) return "wrong number of blocks";
-    if (NeedsGpu(x.opcode) && !kernel_.is_for_gpu()) return "only a GPU can do this";
+    if (NeedsGpu(x) && !kernel_.is_for_gpu()) return "only a GPU can do this";
     if (x.opcode == Opcode::kExitUnless && !in_loop) return "no loop to leave";
     absl::InlinedVector<Type, 4> types;
     for (int operand : x.operands) {

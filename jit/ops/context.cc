@@ -12,7 +12,8 @@ namespace rondel::ops {
 void Context::AddOperand(const Argument& operand) {
   operands_.push_back(&operand);
   const auto* tensor = std::get_if<Tensor>(&operand.value);
-  if (tensor == nullptr) return;
+  // Nothing in a kernel's body has a device.
+  if (tensor == nullptr || tracer_.kernel() != nullptr) return;
   if (!operand_device_) operand_device_ = tensor->device();
   if (tensor->device() != operand_device_) stray_device_ = tensor->device();
 }

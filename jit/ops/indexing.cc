@@ -2,21 +2,13 @@
 #include "jit/ops/indices.h"
 #include "jit/ops/ops.h"
 #include "jit/ops/promotion.h"
+#include "jit/ops/selection.h"
 #include "jit/ops/shapes.h"
 #include "jit/ops/subscript.h"
 #include "runtime/errors.h"
 
 namespace rondel::ops {
 namespace {
-
-// The operand in the dtype that it is written as, less its leading axes of size 1.
-absl::StatusOr<Value> ReadSource(Context& c, const Operand& source, DType dtype, size_t rank) {
-  RD_RETURN_IF_ERROR(CheckKindFits(source, dtype));
-  RD_ASSIGN_OR_RETURN(const Value value, ReadAs(c, source, dtype));
-  Shape shape = value.shape();
-  while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
-  return build::Reshape(value, shape);
-}
 
 // Whether the subscript is one mask and each element that it picks gets the same values. Such a
 // write needs no count of those elements, so it compiles.
@@ -46,12 +38,20 @@ absl::Status Assign(Context& c, const Tensor& x, const Operand& value) {
 }
 
 Result Getitem(Context& c, const Tensor& x, const Index& index) {
+  if (IsReference(c, x)) {
+    RD_ASSIGN_OR_RETURN(const Selection selection, Select(c, x, index));
+    return c.tracer().kernel()->Index(c.tracer(), selection);
+  }
   RD_ASSIGN_OR_RETURN(const Subscript subscript, ParseSubscript(c, x, index));
   if (subscript.arrays.empty()) return subscript.view;
   return ApplyArrays(c, subscript, c.Read(subscript.view));
 }
 
 absl::Status Setitem(Context& c, const Tensor& x, const Index& index, const Operand& value) {
+  if (IsReference(c, x)) {
+    RD_ASSIGN_OR_RETURN(const Selection selection, Select(c, x, index));
+    return Assign(c, c.tracer().kernel()->Refer(selection), value);
+  }
   RD_ASSIGN_OR_RETURN(const Subscript subscript, ParseSubscript(c, x, index));
   const Tensor& view = subscript.view;
   if (subscript.arrays.empty()) return Assign(c, view, value);

@@ -133,6 +133,14 @@ absl::StatusOr<Value> ReadAs(Context& c, const Operand& operand, DType dtype) {
   return Fill(c, std::get<Scalar>(operand), dtype);
 }
 
+absl::StatusOr<Value> ReadSource(Context& c, const Operand& source, DType dtype, size_t rank) {
+  RD_RETURN_IF_ERROR(CheckKindFits(source, dtype));
+  RD_ASSIGN_OR_RETURN(const Value value, ReadAs(c, source, dtype));
+  Shape shape = value.shape();
+  while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
+  return build::Reshape(value, shape);
+}
+
 Value ReadWide(Context& c, const Tensor& x) { return build::Widen(c.Read(x, FloatFor(x.dtype()))); }
 
 }  // namespace ops

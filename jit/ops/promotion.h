@@ -34,6 +34,9 @@ absl::Status CheckKindFits(const Operand& operand, DType dtype);
 absl::StatusOr<Value> Fill(Context& c, const Scalar& scalar, DType dtype, Shape shape = {});
 absl::StatusOr<Value> ReadAs(Context& c, const Operand& operand, DType dtype);
 
+// The operand in the dtype that it is written as, less its leading axes of size 1.
+absl::StatusOr<Value> ReadSource(Context& c, const Operand& source, DType dtype, size_t rank);
+
 // The tensor as float32 or float64, in which composite ops compute so that they round only once.
 Value ReadWide(Context& c, const Tensor& x);
 

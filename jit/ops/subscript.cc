@@ -17,19 +17,6 @@ Dim Tamed(const Dim& dim) {
   return dim.is_constant() ? std::clamp(dim.constant(), -2 * kMaxElements, 2 * kMaxElements) : dim;
 }
 
-// Adds the size to an index that is negative.
-Dim Wrapped(const Dim& index, const Dim& size) {
-  if (ProvablyNonNegative(index)) return index;
-  if (ProvablyLess(index, 0)) return index + size;
-  return index + size * Min(Max(-index, 0), 1);
-}
-
-struct Range {
-  Dim start;
-  Dim length;
-  int64_t step = 1;
-};
-
 absl::StatusOr<std::optional<Dim>> SliceBound(const Argument& bound) {
   if (std::holds_alternative<Argument::None>(bound.value)) return std::nullopt;
   if (const std::optional<Dim> dim = AsSaturatedDim(bound)) return Tamed(*dim);
@@ -60,34 +47,6 @@ Dim Abbreviated(const Dim& dim) {
   dim.ForEachSymbol([&](const AtomRef& symbol) { name = symbol->name; });
   const Dim symbol = Dim::Symbol(name + Tensor::kDerivedSuffix, 0, dim.Bounds().max);
   return Dim::BoundSymbol(*symbol.AsSymbol(), *value);
-}
-
-absl::StatusOr<Range> ResolveSlice(const Argument::Slice& slice, const Dim& size) {
-  if (slice.bounds.size() != 3) return TypeError("a slice needs a start, a stop and a step");
-  RD_ASSIGN_OR_RETURN(const std::optional<Dim> start, SliceBound(slice.bounds[0]));
-  RD_ASSIGN_OR_RETURN(const std::optional<Dim> stop, SliceBound(slice.bounds[1]));
-  RD_ASSIGN_OR_RETURN(const std::optional<Dim> stride, SliceBound(slice.bounds[2]));
-  RD_ASSIGN_OR_RETURN(int64_t step, Tracer::ValueOf(stride.value_or(1)));
-  if (step == 0) return ValueError("a slice's step must not be zero");
-  step = Tamed(step).constant();
-
-  const Dim low = step > 0 ? 0 : -1;
-  const Dim high = size + low;
-  const auto clamped = [&](const Dim& bound) {
-    if (ProvablyNonNegative(bound)) return Min(bound, high);
-    const Dim raised = Max(Wrapped(bound, size), low);
-    return ProvablyLess(bound, 0) ? raised : Min(raised, high);
-  };
-  const Dim first = start ? clamped(*start) : (step > 0 ? low : high);
-  const Dim end = stop ? clamped(*stop) : (step > 0 ? high : low);
-  const std::optional<Dim> forward =
-      step > 0 ? ForwardSpan(start.value_or(0), stop, size) : std::nullopt;
-  const Dim span = Abbreviated(forward ? *forward : Max(step > 0 ? end - first : first - end, 0));
-  if (span == 0) return Range{0, 0};
-  // A step past the end of the axis is never taken, and must not reach the index arithmetic.
-  if (std::abs(step) >= std::min(size.Bounds().max, kMaxElements))
-    return Range{first, Min(span, 1)};
-  return Range{first, CeilDiv(span, std::abs(step)), step};
 }
 
 absl::StatusOr<Range> ResolveInteger(Context& c, const Dim& index, const Dim& size, int axis) {
@@ -143,9 +102,6 @@ class LiteralReader {
   std::vector<int64_t> numbers_;
   bool all_bools_ = true;
 };
-
-// One item of an index, with each way to spell an array turned into a value.
-using Item = std::variant<Argument::None, Argument::Ellipsis, Dim, const Argument::Slice*, Value>;
 
 absl::StatusOr<Item> ReadItem(Context& c, const Argument& item) {
   if (std::holds_alternative<Argument::None>(item.value)) return Item(Argument::None());
@@ -251,10 +207,44 @@ class SubscriptBuilder {
 
 }  // namespace
 
-absl::StatusOr<Subscript> ParseSubscript(Context& c, const Tensor& x, const Index& index) {
+Dim Wrapped(const Dim& index, const Dim& size) {
+  if (ProvablyNonNegative(index)) return index;
+  if (ProvablyLess(index, 0)) return index + size;
+  return index + size * Min(Max(-index, 0), 1);
+}
+
+absl::StatusOr<Range> ResolveSlice(const Argument::Slice& slice, const Dim& size) {
+  if (slice.bounds.size() != 3) return TypeError("a slice needs a start, a stop and a step");
+  RD_ASSIGN_OR_RETURN(const std::optional<Dim> start, SliceBound(slice.bounds[0]));
+  RD_ASSIGN_OR_RETURN(const std::optional<Dim> stop, SliceBound(slice.bounds[1]));
+  RD_ASSIGN_OR_RETURN(const std::optional<Dim> stride, SliceBound(slice.bounds[2]));
+  RD_ASSIGN_OR_RETURN(int64_t step, Tracer::ValueOf(stride.value_or(1)));
+  if (step == 0) return ValueError("a slice's step must not be zero");
+  step = Tamed(step).constant();
+
+  const Dim low = step > 0 ? 0 : -1;
+  const Dim high = size + low;
+  const auto clamped = [&](const Dim& bound) {
+    if (ProvablyNonNegative(bound)) return Min(bound, high);
+    const Dim raised = Max(Wrapped(bound, size), low);
+    return ProvablyLess(bound, 0) ? raised : Min(raised, high);
+  };
+  const Dim first = start ? clamped(*start) : (step > 0 ? low : high);
+  const Dim end = stop ? clamped(*stop) : (step > 0 ? high : low);
+  const std::optional<Dim> forward =
+      step > 0 ? ForwardSpan(start.value_or(0), stop, size) : std::nullopt;
+  const Dim span = Abbreviated(forward ? *forward : Max(step > 0 ? end - first : first - end, 0));
+  if (span == 0) return Range{0, 0};
+  // A step past the end of the axis is never taken, and must not reach the index arithmetic.
+  if (std::abs(step) >= std::min(size.Bounds().max, kMaxElements))
+    return Range{first, Min(span, 1)};
+  return Range{first, CeilDiv(span, std::abs(step)), step};
+}
+
+absl::StatusOr<Items> ReadItems(Context& c, const Index& index, int rank) {
   // Each axis may be dropped and another added, and there may be an ellipsis.
   if (index.items.size() > 2 * kMaxRank + 1) {
-    return IndexError("too many indices: ", index.items.size(), " for rank ", x.rank());
+    return IndexError("too many indices: ", index.items.size(), " for rank ", rank);
   }
   std::vector<Item> items;
   int named = 0;
@@ -265,9 +255,14 @@ absl::StatusOr<Subscript> ParseSubscript(Context& c, const Tensor& x, const Inde
     ellipses += std::holds_alternative<Argument::Ellipsis>(items.back()) ? 1 : 0;
   }
   if (ellipses > 1) return IndexError("an index may hold only one ellipsis");
-  if (named > x.rank()) return IndexError("too many indices: ", named, " for rank ", x.rank());
+  if (named > rank) return IndexError("too many indices: ", named, " for rank ", rank);
+  return Items{std::move(items), rank - named};
+}
+
+absl::StatusOr<Subscript> ParseSubscript(Context& c, const Tensor& x, const Index& index) {
+  RD_ASSIGN_OR_RETURN(const Items read, ReadItems(c, index, x.rank()));
   SubscriptBuilder builder(c, x);
-  for (const Item& item : items) RD_RETURN_IF_ERROR(builder.Add(item, x.rank() - named));
+  for (const Item& item : read.items) RD_RETURN_IF_ERROR(builder.Add(item, read.unnamed_axes));
   return builder.Finish();
 }
 

@@ -1,11 +1,32 @@
 // NumPy's rules for what stands between the brackets of x[...].
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "jit/ops/arguments.h"
 
 namespace rondel::ops {
+
+// One item of an index, with each way to spell an array turned into a value.
+using Item = std::variant<Argument::None, Argument::Ellipsis, Dim, const Argument::Slice*, Value>;
+
+struct Items {
+  std::vector<Item> items;
+  // What an ellipsis stands for.
+  int unnamed_axes;
+};
+absl::StatusOr<Items> ReadItems(Context& c, const Index& index, int rank);
+
+// Adds the size to an index that is negative.
+Dim Wrapped(const Dim& index, const Dim& size);
+
+struct Range {
+  Dim start;
+  Dim length;
+  int64_t step = 1;
+};
+absl::StatusOr<Range> ResolveSlice(const Argument::Slice& slice, const Dim& size);
 
 // An integer array, which indexes one axis, or a mask, which covers as many as it has.
 struct ArrayIndex {

@@ -758,3 +758,32 @@ def avg_pool2d(
     count_include_pad: bool = True,
 ) -> Tensor:
     """The mean of each window of the last two axes. The stride defaults to the window."""
+
+# Inside a kernel
+
+def program_id(axis: int) -> Tensor:
+    """The current step's index along an axis of the kernel's grid, as an int64 scalar."""
+
+def num_programs(axis: int) -> Tensor:
+    """The number of steps along an axis of the kernel's grid, as an int64 scalar."""
+
+def block_of(ref: Tensor, shape: Shape, /, *block_index: Tensor) -> Tensor:
+    """A reference to one block of a kernel's whole array. A size of -1 is 1, and drops its axis.
+
+    Where the block passes the array's edge, loads give zeros and stores do nothing.
+    """
+
+def at(ref: Tensor, index: Index, /) -> Tensor:
+    """A reference to ref[index], which loads nothing."""
+
+def load_masked(ref: Tensor, index: Index, mask: Tensor, other: Operand | None = None) -> Tensor:
+    """ref[index] where the mask is true. Elsewhere it touches no memory, and gives other or 0."""
+
+def store_masked(ref: Tensor, index: Index, value: Operand, mask: Tensor) -> None:
+    """ref[index] = value where the mask is true. Elsewhere it touches no memory."""
+
+def start_copy(source: Tensor, destination: Tensor, semaphore: Tensor, /) -> None:
+    """Begins to copy one reference to another. Until a wait, the copy may be using both."""
+
+def wait_copy(semaphore: Tensor, /) -> None:
+    """Waits for the oldest unfinished copy that was started on the semaphore."""

@@ -10,10 +10,12 @@ Graph LowerGpuScatters(const Graph& graph) {
         const Dim count = ElementCount(operands[1].shape());
         if (node.ints()[0] != 0 || count.Bounds().max <= 1) return Value();
         // The sort is stable, so of equal positions the last stays last.
-        const Value positions = build::Reshape(operands[1], {count});
+        const Value skip = build::Integer(DType::kInt64, -1);
+        const Value positions = build::Reshape(
+            operands.size() > 3 ? build::Select(operands[3], operands[1], skip) : operands[1],
+            {count});
         const Value order = build::ArgSort(positions, count);
         const Value sorted = build::Gather(positions, order, 0);
-        const Value skip = build::Integer(DType::kInt64, -1);
         const Value next = build::SliceAxis(build::Pad(sorted, skip, {0}, {1}), 0, 1, count);
         return Value({.opcode = Opcode::kScatter, .type = node.type(), .ints = {2}},
                      {operands[0], build::Select(sorted == next, skip, sorted),

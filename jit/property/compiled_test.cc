@@ -1,15 +1,13 @@
 // Random programs, compiled against interpreted.
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <memory>
 
 #include "gtest/gtest.h"
 #include "jit/property/compare.h"
+#include "jit/property/guarded_memory.h"
 #include "jit/property/random_program.h"
+#include "jit/property/targets.h"
 #include "jit/trace/program_recording.h"
 #include "runtime/errors.h"
 #include "runtime/program/program_call.h"
@@ -18,35 +16,6 @@ namespace rondel::property {
 namespace {
 
 using Flavor = RandomProgram::Flavor;
-
-// Memory that starts or ends at a page which faults, so that a stray access is caught.
-class GuardedMemory {
- public:
-  GuardedMemory(int64_t bytes, bool at_end) : bytes_(bytes) {
-    const int64_t page = getpagesize();
-    const int64_t usable = (bytes + page - 1) / page * page;
-    size_ = usable + 2 * page;
-    start_ = static_cast<std::byte*>(
-        mmap(nullptr, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    mprotect(start_ + page, usable, PROT_READ | PROT_WRITE);
-    std::memset(start_ + page, kPoison, usable);
-    data_ = start_ + page + (at_end ? usable - bytes : 0);
-  }
-  GuardedMemory(const GuardedMemory&) = delete;
-  GuardedMemory& operator=(const GuardedMemory&) = delete;
-  ~GuardedMemory() { munmap(start_, size_); }
-
-  std::byte* data() const { return data_; }
-  int64_t bytes() const { return bytes_; }
-
- private:
-  static constexpr int kPoison = 0x55;
-
-  int64_t bytes_;
-  size_t size_;
-  std::byte* start_;
-  std::byte* data_;
-};
 
 // One random program with its own captured tensors.
 class Subject {
@@ -115,17 +84,6 @@ class Subject {
   std::vector<bool> exact_;
   std::deque<GuardedMemory> outputs_;
 };
-
-// Takes turns at the host's best code, AVX2 code, and AVX-512's schedules as AVX2 code. With
-// RONDEL_OFFLOAD=cuda, that GPU does all the work instead.
-CompileOptions OptionsFor(uint64_t seed) {
-  if (const char* device = std::getenv("RONDEL_OFFLOAD")) {
-    return {.offload = ParseDevice(device).value()};
-  }
-  if (seed % 4 == 1) return {.level = CpuLevel::kV3, .schedule_level = {}};
-  if (seed % 8 == 3) return {.level = CpuLevel::kV3, .schedule_level = CpuLevel::kV4};
-  return {};
-}
 
 // Returns the calls that gave results.
 int Check(uint64_t seed, Flavor flavor) {

@@ -7,6 +7,9 @@
 
 #include "absl/algorithm/container.h"
 #include "jit/graph/regions.h"
+#include "jit/graph/user_kernel.h"
+#include "jit/schedule/checked_step.h"
+#include "jit/schedule/memory_plan.h"
 #include "runtime/access.h"
 #include "runtime/buffer.h"
 #include "runtime/errors.h"
@@ -14,14 +17,6 @@
 
 namespace rondel {
 namespace {
-
-// At least both, and a polynomial still. Nested maxima would grow with every slot of an arena.
-Dim Envelope(const Dim& a, const Dim& b) {
-  const Dim excess = b - a;
-  Dim envelope = a + std::max<int64_t>(excess.constant(), 0);
-  for (const Term& term : excess.terms()) envelope = envelope + Max(Dim(0, {term}), 0);
-  return envelope;
-}
 
 Dim RoundedUp(const Dim& bytes) {
   const Dim padding = Mod(-bytes, Buffer::kAlignment);
@@ -134,11 +129,17 @@ class Drafter {
 
 }  // namespace
 
-absl::StatusOr<HostDrafts> DraftHostSteps(const Graph& graph, BuildRegion build) {
+absl::StatusOr<HostDrafts> DraftHostSteps(const Graph& graph, BuildRegion build,
+                                          BuildKernel build_kernel) {
+  const auto draft = [&](const Node& node) {
+    const Operation& operation = node.operation();
+    if (operation.opcode != Opcode::kKernel) return Drafter(operation).Run(build);
+    return KernelCall::Of(operation).check ? DraftCheckedKernel(operation) : build_kernel(node);
+  };
   HostDrafts drafts;
   for (const Value& value : graph.nodes()) {
     if (!HasRegions(value->opcode())) continue;
-    RD_ASSIGN_OR_RETURN(drafts[value->id], Drafter(value->operation()).Run(build));
+    RD_ASSIGN_OR_RETURN(drafts[value->id], draft(*value.node()));
   }
   return drafts;
 }

@@ -1,12 +1,14 @@
-// Works out the buffers that the host needs in order to run a node with regions.
+// Works out the step and the buffers that run a node with regions.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "jit/graph/graph.h"
+#include "jit/kernel/loop_ir.h"
 #include "runtime/executable.h"
 
 namespace rondel {
@@ -25,12 +27,16 @@ struct HostDraft {
   // All but its buffers.
   Step step;
   std::vector<Buffer> buffers;
+  // Of a user's kernel, which is compiled to an ordinary step.
+  std::optional<loop::Kernel> kernel = {};
 };
 
 // By Node::id.
 using HostDrafts = absl::flat_hash_map<int, HostDraft>;
 using BuildRegion = absl::FunctionRef<absl::StatusOr<Executable>(const Graph& region)>;
+using BuildKernel = absl::FunctionRef<absl::StatusOr<HostDraft>(const Node& kernel)>;
 
-absl::StatusOr<HostDrafts> DraftHostSteps(const Graph& graph, BuildRegion build);
+absl::StatusOr<HostDrafts> DraftHostSteps(const Graph& graph, BuildRegion build,
+                                          BuildKernel build_kernel);
 
 }  // namespace rondel

@@ -40,8 +40,11 @@ std::vector<OutputUse> FindInPlaceOutputs(const Graph& graph, const Steps& steps
       writers.remove_prefix(1);
     }
     const int first_write = writers.empty() ? static_cast<int>(steps.run.size()) : writers[0];
-    // A failed check would leave the input half written, and only to save one buffer.
-    if (!writers.empty() && !steps.run[first_write].step.work.checks.empty()) continue;
+    // A failed check would leave the input half written, and only to save one buffer. A user's
+    // kernel, which has no group, may write a little of a vast input, and takes that risk.
+    if (!writers.empty() && checks(steps.run[first_write]) &&
+        steps.run[first_write].group != nullptr)
+      continue;
     // A GPU's kernels stop after a failed check, but its copies go on.
     const auto copies_regardless = [&](int step) {
       const Step& writer = steps.run[step].step;

@@ -113,4 +113,11 @@ MemoryPlan PlanMemory(absl::Span<const Lifetime> lifetimes) {
   return plan;
 }
 
+Dim Envelope(const Dim& a, const Dim& b) {
+  const Dim excess = b - a;
+  Dim envelope = a + std::max<int64_t>(excess.constant(), 0);
+  for (const Term& term : excess.terms()) envelope = envelope + Max(Dim(0, {term}), 0);
+  return envelope;
+}
+
 }  // namespace rondel

@@ -25,4 +25,7 @@ struct MemoryPlan {
 // It is fitted to typical values of the symbols, and right for all.
 MemoryPlan PlanMemory(absl::Span<const Lifetime> lifetimes);
 
+// At least both, and a polynomial still. Nested maxima would grow with every slot of an arena.
+Dim Envelope(const Dim& a, const Dim& b);
+
 }  // namespace rondel

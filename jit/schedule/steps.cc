@@ -143,9 +143,10 @@ class StepWriter {
   void WriteHostStep(const Group& group) {
     const HostDraft& host = hosts_.at(group.plan.head().id);
     DraftStep draft = {host.step, {}};
+    if (host.kernel) draft.step.kernel = NumberOf(*host.kernel);
     absl::flat_hash_map<int64_t, int> storage_of_result;
     for (const HostDraft::Buffer& buffer : host.buffers) {
-      draft.storages.push_back(StorageOf(buffer, group));
+      draft.storages.push_back(StorageOf(buffer, host, group));
       draft.step.writes.push_back(buffer.result >= 0 || buffer.operand < 0);
       storage_of_result[buffer.result] = draft.storages.back();
     }
@@ -157,14 +158,17 @@ class StepWriter {
   }
 
   // As a scatter does, a result that starts out as an operand takes over its memory if it can.
-  int StorageOf(const HostDraft::Buffer& buffer, const Group& group) {
+  int StorageOf(const HostDraft::Buffer& buffer, const HostDraft& host, const Group& group) {
     const absl::Span<const Value> operands = group.plan.head().operands();
     const Node* operand = buffer.operand >= 0 ? operands[buffer.operand].node() : nullptr;
     const int old = operand != nullptr ? steps_.storage_of[operand->id] : -1;
+    const auto takes_operand = [&](const HostDraft::Buffer& other) {
+      return other.operand >= 0 && operands[other.operand].node() == operand;
+    };
     if (operand != nullptr &&
         (buffer.result < 0 ||
          (steps_.storages[old].location.kind == Kind::kArena && last_use_[operand->id] == &group &&
-          std::ranges::count(operands, operand, &Value::node) == 1))) {
+          std::ranges::count_if(host.buffers, takes_operand) == 1))) {
       return old;
     }
     const int storage = static_cast<int>(steps_.storages.size());

@@ -36,11 +36,12 @@ std::optional<Operation> OperationNamed(absl::string_view name) {
 bool IsReduction(Opcode opcode) { return opcode >= Opcode::kReduce && opcode <= Opcode::kScan; }
 
 // Kernels rely on more of these than the verifier knows.
-bool IsLowered(const Operation& operation) {
+bool IsLowered(const Operation& operation, absl::Span<const Value> operands) {
   const Opcode opcode = operation.opcode;
   return opcode == Opcode::kMergeRuns || opcode == Opcode::kPackedMatMul ||
          opcode == Opcode::kTiledMatMul || opcode == Opcode::kWinogradConv ||
-         (opcode == Opcode::kScatter && operation.ints[0] > 1);
+         opcode == Opcode::kStrided || opcode == Opcode::kMaskedGather ||
+         (opcode == Opcode::kScatter && (operation.ints[0] > 1 || operands.size() > 3));
 }
 
 std::optional<uint64_t> FloatBits(absl::string_view word, DType dtype) {
@@ -84,7 +85,9 @@ absl::StatusOr<Graph> GraphParser::Parse() {
   if (scanner_.size() > kMaxTextBytes) {
     return scanner_.ErrorAt(0, absl::StrCat("the text is over ", kMaxTextBytes >> 20, " MiB long"));
   }
-  return ParseBlock(top_);
+  RD_ASSIGN_OR_RETURN(Graph graph, ParseBlock(top_));
+  RD_RETURN_IF_ERROR(Accept(scanner_.offset(), "the graph", VerifyOutsideKernels(graph)));
+  return graph;
 }
 
 absl::StatusOr<Graph> GraphParser::ParseBlock(Block& block) {
@@ -167,7 +170,7 @@ absl::StatusOr<Value> GraphParser::ParseNode(const Block& block, size_t start,
   }
   if (HasRegions(opcode)) RD_RETURN_IF_ERROR(ParseRegions(block, operation));
   RD_RETURN_IF_ERROR(Accept(start, name, VerifyOn(operation, operands, &doubts_)));
-  if (needs_ != nullptr && IsLowered(operation)) {
+  if (needs_ != nullptr && IsLowered(operation, operands)) {
     return scanner_.ErrorAt(start, absl::StrCat("only the compiler may use such a ", name));
   }
   return Value(std::move(operation), operands);

@@ -6,6 +6,7 @@
 
 #include "jit/graph/build.h"
 #include "jit/graph/regions.h"
+#include "jit/trace/kernel_recording.h"
 #include "runtime/errors.h"
 
 namespace rondel {
@@ -23,6 +24,8 @@ absl::StatusOr<Value> PredicateOf(const char* name, const Value& value, Device d
 // Gives `output` the very shape of `model`. The error is `first`, one type, `second` and the other.
 absl::Status Conform(Tracer& tracer, const Graph::Output& model, Graph::Output& output,
                      absl::string_view first, absl::string_view second) {
+  // Nothing in a kernel's body has a device.
+  if (tracer.kernel() != nullptr) output.device = model.device;
   const auto describe = [&](const Graph::Output& x) {
     const bool shows_device = model.device != output.device;
     return absl::StrCat(x.value.type().ToString(), shows_device ? " on " : "",
@@ -123,6 +126,10 @@ absl::StatusOr<std::unique_ptr<WhileRecording>> WhileRecording::Begin(
                       PredicateOf("while_loop", tracer.Read(predicate), predicate.device()));
   std::unique_ptr<WhileRecording> loop(new WhileRecording(tracer.recording(), std::move(value)));
   for (const Tensor& tensor : state) {
+    // The body would get a copy, and its stores would be lost.
+    if (tracer.kernel() != nullptr && tracer.kernel()->IsReference(tensor)) {
+      return TypeError("while_loop: the state cannot hold a reference; index it to get a value");
+    }
     loop->state_.push_back(loop->AddArgument(tracer.Read(tensor), tensor.type(), tensor.device()));
   }
   return loop;

@@ -61,8 +61,9 @@ class KeyWriter {
     for (const int64_t number : operation.ints) AppendToKey(key_, number);
     for (int axis = 0; axis < std::ssize(operation.dims); ++axis) {
       const Dim& dim = operation.dims[axis];
-      const bool has_number =
-          operation.opcode == Opcode::kSlice || operation.opcode == Opcode::kDimValue;
+      const bool has_number = operation.opcode == Opcode::kSlice ||
+                              operation.opcode == Opcode::kDimValue ||
+                              operation.opcode == Opcode::kKernel;
       if (has_number) numbers_.push_back({&node, place_, axis, dim.constant()});
       AppendDims(key_, {has_number ? dim - dim.constant() : dim}, unbinder_);
     }

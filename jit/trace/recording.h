@@ -9,6 +9,8 @@
 
 namespace rondel {
 
+class KernelRecording;
+
 // What a capture does with the reads and writes of its body.
 class Recording {
  public:
@@ -29,6 +31,8 @@ class Recording {
   virtual bool has_dynamic_axes() const { return false; }
   // Has each call check what tracing could not.
   virtual absl::Status Assert(Assertion assertion) = 0;
+  // The kernel that this capture is or lies in, or null.
+  virtual KernelRecording* kernel() { return nullptr; }
 };
 
 // A write as plain code makes it. Returns the value that the cell held.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "jit/graph/regions.h"
+#include "jit/trace/kernel_recording.h"
 #include "jit/trace/pending.h"
 #include "runtime/errors.h"
 
@@ -23,6 +24,11 @@ Value RegionRecording::Placeholder(TensorType type) const {
 
 Value RegionRecording::LoadOutside(const std::shared_ptr<Cell>& cell) const {
   return enclosing_ != nullptr ? enclosing_->Load(cell) : cell->CurrentValue();
+}
+
+Value RegionRecording::Read(const Tensor& tensor) {
+  if (KernelRecording* const around = kernel()) around->NoteRead(tensor);
+  return tensor.ViewOf(Load(tensor.cell()));
 }
 
 Value RegionRecording::ReadOutside(const Tensor& tensor) const {

@@ -23,6 +23,9 @@ class RegionRecording : public Recording {
   absl::Status AllowRead(const TensorType& type, absl::string_view place) override;
   absl::Status Compute(const Value& value) override { return AllowRead(value.type(), ""); }
   absl::Status Assert(Assertion assertion) override;
+  KernelRecording* kernel() override {
+    return enclosing_ != nullptr ? enclosing_->kernel() : nullptr;
+  }
 
  protected:
   // A value from outside.
@@ -50,7 +53,7 @@ class RegionRecording : public Recording {
 
   // A tensor of the body's own, which stands for `given`. It gets the next slot.
   Tensor AddArgument(Value given, TensorType type, Device device);
-  Value Read(const Tensor& tensor) { return tensor.ViewOf(Load(tensor.cell())); }
+  Value Read(const Tensor& tensor);
   // As the body would see it, from outside.
   Value ReadOutside(const Tensor& tensor) const;
 

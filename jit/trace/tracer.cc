@@ -6,6 +6,7 @@
 
 #include "jit/graph/build.h"
 #include "jit/trace/evaluate.h"
+#include "jit/trace/kernel_recording.h"
 #include "jit/trace/recording.h"
 #include "jit/trace/write_log.h"
 #include "runtime/errors.h"
@@ -64,7 +65,14 @@ absl::Status Tracer::Store(const std::shared_ptr<Cell>& cell, Value value) {
   return log.Commit({}, {.stop = stop()}).status;
 }
 
-Value Tracer::Read(const Tensor& tensor) { return tensor.ViewOf(Load(tensor.cell())); }
+Value Tracer::Read(const Tensor& tensor) {
+  if (kernel_ != nullptr) {
+    if (kernel_->IsReference(tensor))
+      return kernel_->LoadFrom(*this, *kernel_->SelectionOf(*this, tensor));
+    kernel_->NoteRead(tensor);
+  }
+  return tensor.ViewOf(Load(tensor.cell()));
+}
 
 absl::Status Tracer::CheckWritable(const Tensor& destination) {
   if (destination.cell()->is_read_only()) {
@@ -78,6 +86,11 @@ absl::Status Tracer::CheckWritable(const Tensor& destination) {
 
 absl::Status Tracer::Write(const Tensor& destination, const Value& value) {
   RD_RETURN_IF_ERROR(CheckWritable(destination));
+  if (kernel_ != nullptr) {
+    if (kernel_->IsReference(destination))
+      return kernel_->StoreTo(*this, *kernel_->SelectionOf(*this, destination), value);
+    kernel_->NoteWrite(destination);
+  }
   const std::shared_ptr<Cell>& cell = destination.cell();
   const Shape& base = destination.base_type().shape;
   if (destination.is_reshape_of_cell()) {
@@ -96,6 +109,7 @@ Value Tracer::Positions(const Tensor& tensor) {
 absl::Status Tracer::WriteAt(const Tensor& destination, const Value& positions,
                              const Value& values) {
   RD_RETURN_IF_ERROR(CheckWritable(destination));
+  if (kernel_ != nullptr) kernel_->NoteWrite(destination);
   Value written =
       build::Scatter(build::Reshape(Load(destination.cell()), destination.base_type().shape),
                      positions, values, /*unique=*/false);
@@ -165,11 +179,13 @@ bool Tracer::IsGenerator(const Cell& cell) {
 
 void Tracer::Push(std::unique_ptr<Recording> recording) {
   recordings_.push_back(std::move(recording));
+  if (kernel_ == nullptr) kernel_ = recordings_.back()->kernel();
 }
 
 std::unique_ptr<Recording> Tracer::Pop() {
   std::unique_ptr<Recording> innermost = std::move(recordings_.back());
   recordings_.pop_back();
+  if (innermost.get() == kernel_) kernel_ = nullptr;
   return innermost;
 }
 

@@ -11,6 +11,7 @@
 
 namespace rondel {
 
+class KernelRecording;
 class Recording;
 
 // Reads and writes tensors on behalf of one scope, as plain code or inside a capture. One thread
@@ -66,12 +67,15 @@ class Tracer {
   Recording* outermost() const { return recordings_.empty() ? nullptr : recordings_.front().get(); }
   void Push(std::unique_ptr<Recording> recording);
   std::unique_ptr<Recording> Pop();
+  // The kernel whose body is being recorded, or null.
+  KernelRecording* kernel() const { return kernel_; }
 
  private:
   Value Load(const std::shared_ptr<Cell>& cell);
   absl::Status Store(const std::shared_ptr<Cell>& cell, Value value);
 
   std::vector<std::unique_ptr<Recording>> recordings_;
+  KernelRecording* kernel_ = nullptr;
   std::string place_of_read_;
   std::function<absl::Status()> stop_;
 };

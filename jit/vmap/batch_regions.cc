@@ -209,8 +209,8 @@ class RegionBatcher {
 }  // namespace
 
 std::vector<Examples> BatchRegions(const Operation& operation, Operands operands, const Dim& size) {
-  if (operation.opcode == Opcode::kCustom) {
-    return ApplyInTurn(operation, operands, size, Device::kCpu);
+  if (operation.opcode == Opcode::kCustom || operation.opcode == Opcode::kKernel) {
+    return ApplyInTurn(operation, operands, size, ResultsOf(operation).front().device);
   }
   const RegionBatcher batcher(operation, operands, size);
   return operation.opcode == Opcode::kCond ? batcher.Cond() : batcher.While();

@@ -13,6 +13,7 @@ import numpy as np
 from testsuite.runner import (
     dtypes,
     expectations,
+    kernels,
     lowering,
     proxies,
     regions,
@@ -52,7 +53,7 @@ class Case:
 
 def _builtins() -> dict[str, Any]:
     names: dict[str, Any] = {"np": np, "rd": proxies.Ops(), "inf": np.inf, "nan": np.nan}
-    for module in (expectations, regions, samples, vocabulary):
+    for module in (expectations, kernels, regions, samples, vocabulary):
         for name, value in vars(module).items():
             if getattr(value, "__module__", "") == module.__name__ and not name.startswith("_"):
                 names[name] = value

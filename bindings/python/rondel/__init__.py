@@ -15,7 +15,9 @@ from rondel._compile import compile as compile
 from rondel._compile import parse as parse
 from rondel._control import call_op as call_op
 from rondel._control import cond as cond
+from rondel._control import fori_loop as fori_loop
 from rondel._control import vmap as vmap
+from rondel._control import when as when
 from rondel._control import while_loop as while_loop
 from rondel._creation import asarray as asarray
 from rondel._creation import from_dlpack as from_dlpack
@@ -38,6 +40,7 @@ from rondel._dtypes import uint8 as uint8
 from rondel._dtypes import uint16 as uint16
 from rondel._dtypes import uint32 as uint32
 from rondel._dtypes import uint64 as uint64
+from rondel._errors import Access as Access
 from rondel._errors import CancelledError as CancelledError
 from rondel._errors import ClosedError as ClosedError
 from rondel._errors import DeadlineError as DeadlineError
@@ -48,12 +51,20 @@ from rondel._errors import InternalError as InternalError
 from rondel._errors import InvalidTypeError as InvalidTypeError
 from rondel._errors import InvalidValueError as InvalidValueError
 from rondel._errors import JitError as JitError
+from rondel._errors import KernelCheckError as KernelCheckError
 from rondel._errors import OutOfMemoryError as OutOfMemoryError
 from rondel._errors import OutOfRangeError as OutOfRangeError
 from rondel._errors import UnsupportedError as UnsupportedError
 from rondel._jit import Jit as Jit
 from rondel._jit import JitStats as JitStats
 from rondel._jit import jit as jit
+from rondel._kernel import AsyncCopy as AsyncCopy
+from rondel._kernel import Block as Block
+from rondel._kernel import Check as Check
+from rondel._kernel import Semaphore as Semaphore
+from rondel._kernel import async_copy as async_copy
+from rondel._kernel import ds as ds
+from rondel._kernel import kernel as kernel
 from rondel._onnx import load_onnx as load_onnx
 from rondel._ops import *  # noqa: F403
 from rondel._process import Counters as Counters

@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
-from rondel import _native, _tree
+from rondel import _native, _ops, _tree
 from rondel._creation import asarray
 from rondel._dim import Dim
 from rondel._errors import Error, InvalidTypeError, InvalidValueError
@@ -28,7 +28,7 @@ def cond(
     Both are called once, to record them, and only the one that is taken runs. They may read and
     write any tensors, and give tensors or numbers, nested alike. The results are new tensors.
     """
-    _check_callable("cond", if_true, if_false)
+    check_callable("cond", if_true, if_false)
     scope, flag = current_scope(), asarray(pred)
 
     def branches(_: object) -> tuple[_R, list[Tensor]]:
@@ -38,7 +38,7 @@ def cond(
         second = _flatten("cond", if_false(*operands), flag.device)
         return result, _in_order_of(first, second, "cond: the true branch", "the false one")
 
-    result, tensors = _record(scope, lambda: _native.cond_begin(scope, flag), branches)
+    result, tensors = record_region(scope, lambda: _native.cond_begin(scope, flag), branches)
     return _unflatten(result, _native.cond_end(scope, tensors))
 
 
@@ -49,7 +49,7 @@ def while_loop(test: Callable[[_S], Tensor | bool], body: Callable[[_S], _S], st
     copies of them, which it may write in place, and it may read and write any other tensor. To
     record the loop, `body` is called once and `test` twice.
     """
-    _check_callable("while_loop", test, body)
+    check_callable("while_loop", test, body)
     scope, tensors = current_scope(), _tree.find_leaves(state, Tensor)
     device = tensors[0].device if tensors else "cpu"
     first = _flatten("while_loop", state, device)
@@ -60,8 +60,53 @@ def while_loop(test: Callable[[_S], Tensor | bool], body: Callable[[_S], _S], st
         following = _in_order_of(first, given, "while_loop: the state", "the body's result")
         return asarray(test(_unflatten(state, following))), following
 
-    ending = _record(scope, lambda: _native.while_begin(scope, enters, list(first.values())), trip)
+    ending = record_region(
+        scope, lambda: _native.while_begin(scope, enters, list(first.values())), trip
+    )
     return _unflatten(state, _native.while_end(scope, *ending))
+
+
+@overload
+def when(pred: Tensor | bool, /) -> Callable[[Callable[[], object]], None]: ...
+@overload
+def when(pred: Tensor | bool, body: Callable[[], object], /) -> None: ...
+def when(pred: Tensor | bool, body: Callable[[], object] | None = None, /) -> object:
+    """Does `if pred: body()`, for the body's writes. Without `body`, this is a decorator."""
+    if body is None:
+        return functools.partial(when, pred)
+    check_callable("when", body)
+
+    def run() -> None:
+        body()
+
+    if not isinstance(pred, (bool, np.bool_)):
+        cond(pred, run, lambda: None)
+    elif pred:
+        run()
+    return None
+
+
+def fori_loop(
+    lower: int | Dim | Tensor,
+    upper: int | Dim | Tensor,
+    body: Callable[[Tensor, _S], _S],
+    init: _S,
+    /,
+) -> _S:
+    """Does `for i in range(lower, upper): init = body(i, init)`, as a `while_loop`.
+
+    The body is called once, with a tensor as `i`. Pass None as `init` if there is no state.
+    """
+    check_callable("fori_loop", body)
+    tensors = _tree.find_leaves((init, lower, upper), Tensor)
+    device = tensors[0].device if tensors else None
+    first = lower if isinstance(lower, Tensor) else _ops.full((), lower, device=device)
+
+    def trip(state: tuple[_S, Tensor]) -> tuple[_S, Tensor]:
+        following = state[1] + 1  # First, as the body may write to its copy of `i`.
+        return body(state[1], state[0]), following
+
+    return while_loop(lambda state: state[1] < upper, trip, (init, first))[0]
 
 
 def vmap(
@@ -75,7 +120,7 @@ def vmap(
             Keyword arguments are shared.
         out_axes: The axis along which the results are stacked, given in the same way.
     """
-    _check_callable("vmap", function)
+    check_callable("vmap", function)
     # A guard can see into a partial, but not into a closure of Rondel's.
     mapped = functools.partial(_call_mapped, function, in_axes, out_axes)
     return functools.update_wrapper(mapped, function, updated=())
@@ -111,7 +156,7 @@ def _call_mapped(
             _native.vmap_output(scope, tensor, axis)
         return result
 
-    result = _record(scope, lambda: _native.vmap_begin(scope), body)
+    result = record_region(scope, lambda: _native.vmap_begin(scope), body)
     return _unflatten(result, _native.vmap_end(scope))
 
 
@@ -132,7 +177,7 @@ def _axis_at(name: str, axes: Any, place: _Place) -> int | None:
     raise InvalidTypeError(f"vmap: {name} must have an integer for {_spell(place)}, not {axes!r}")
 
 
-def _record(scope: _native.Handle, begin: Callable[[], _S], body: Callable[[_S], _R]) -> _R:
+def record_region(scope: _native.Handle, begin: Callable[[], _S], body: Callable[[_S], _R]) -> _R:
     """Leaves the capture open for its end, unless something fails."""
     # Ctrl-C can surface just as the begin returns, so that is inside the `try`.
     must_abort = True
@@ -150,7 +195,7 @@ def _record(scope: _native.Handle, begin: Callable[[], _S], body: Callable[[_S],
     return result
 
 
-def _check_callable(name: str, *functions: object) -> None:
+def check_callable(name: str, *functions: object) -> None:
     for function in functions:
         if not callable(function):
             raise InvalidTypeError(f"{name}: expected a function, got {type(function).__name__}")

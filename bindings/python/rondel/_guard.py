@@ -257,11 +257,13 @@ class GuardBuilder:
     def _follow_fields(self, owner: int, fields: Iterable[tuple[str, int]]) -> None:
         """The tensors of a dataclass are arguments or results of the call, even if unnamed."""
         bases = type(self.values[owner]).__mro__
-        is_dataclass = any("__dataclass_fields__" in vars(base) for base in bases)
+        dataclasses = [base for base in bases if "__dataclass_fields__" in vars(base)]
+        # Rondel's own code reads its records, and no watch sees which fields it names.
+        is_record = any(_trust.is_ours(vars(base).get("__module__")) for base in dataclasses)
         for name, register in fields:
             if name in ("__array_interface__", "__array_struct__"):  # NumPy reads through these.
                 self._refuse(owner)
-            if is_dataclass and type(self.values[register]) is Tensor:
+            if is_record or (dataclasses and type(self.values[register]) is Tensor):
                 self._queue.append(register)
             else:
                 self._follow_when_named(name, register)

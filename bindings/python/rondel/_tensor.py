@@ -34,6 +34,17 @@ def _parts_of(index: Index) -> Index:
     return parts
 
 
+class _SubReferences:
+    def __init__(self, ref: Tensor) -> None:
+        self._ref = ref
+
+    def __getitem__(self, index: Index) -> Tensor:
+        return _ops.at(self._ref, index)
+
+    def __setitem__(self, index: Index, value: Operand) -> None:
+        self._ref[index] = value
+
+
 @final
 class Tensor(TensorMethods):
     """A lazy array, which is computed when it is read. `rd.asarray` makes one.
@@ -82,6 +93,11 @@ class Tensor(TensorMethods):
     def mT(self) -> Tensor:
         """A view with the last two axes swapped."""
         return _ops.matrix_transpose(self)
+
+    @property
+    def at(self) -> _SubReferences:
+        """Inside a kernel, `ref.at[index]` is a reference to `ref[index]`, and loads nothing."""
+        return _SubReferences(self)
 
     def reshape(self, *shape: Ints, copy: bool | None = None) -> Tensor:
         """A view with another shape, as `reshape(2, -1)` or `reshape((2, -1))`."""

@@ -62,6 +62,7 @@ _PURE_MODULES = frozenset(
     for name in (
         "_control",
         "_dim",
+        "_kernel",
         "_methods",
         "_ops",
         "_spec",

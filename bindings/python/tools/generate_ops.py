@@ -116,6 +116,8 @@ def _argument(op: Op, parameter: Parameter) -> str:
     name = parameter.name
     if parameter.type is Type.CHOICE:
         return f"choice_code({op.name!r}, {name!r}, {name}, {parameter.choices})"
+    if parameter.type is Type.INDEX and op.name not in _UNEXPORTED:  # A list is one array.
+        return f"({name} if isinstance({name}, tuple) else ({name},))"
     coders = {Type.DTYPE: "dtype_code", Type.DEVICE: "device_code"}
     return f"{coders[parameter.type]}({name})" if parameter.type in coders else name
 

@@ -160,7 +160,7 @@ Value* PtxTarget::LowerOwn(IrBuilder& ir, const loop::Kernel& kernel, const loop
       return LowerMatrixFma(ir, kernel.instructions[x.operands[0]].type.dtype, operands[0],
                             operands[1], operands[2]);
     case Opcode::kFail:
-      ReportFailure(ir, kernel.gpu, x.immediate, operands[0]);
+      if (x.immediate != loop::kNoCheck) ReportFailure(ir, kernel.gpu, x.immediate, operands[0]);
       Return(ir);
       ir.SetInsertPoint(NewBlock(ir));
       return nullptr;

@@ -245,10 +245,9 @@ bool Multiprocessor::LoadMatrices(const Step& step, int first) {
 }
 
 void Multiprocessor::Fail(const Step& step, Mask& mask) {
-  if (!failed_ || mask.begin < failed_->thread) {
-    failed_ = {mask.begin,
-               static_cast<int64_t>(script_.kernel.instructions[step.instruction].immediate),
-               RowAt<int64_t>(step.rows[0])[mask.begin]};
+  const auto check = static_cast<int64_t>(script_.kernel.instructions[step.instruction].immediate);
+  if (check != loop::kNoCheck && (!failed_ || mask.begin < failed_->thread)) {
+    failed_ = {mask.begin, check, RowAt<int64_t>(step.rows[0])[mask.begin]};
   }
   for (int i = mask.begin; i < mask.end; ++i) alive_.on[i] &= mask.on[i] ^ 1;
   Keep(mask, alive_.on.data(), true);

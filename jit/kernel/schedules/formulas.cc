@@ -10,31 +10,6 @@ namespace {
 
 using Kind = Formula::Kind;
 
-// The index of a view's operand.
-Index SourceIndex(const Node& view, const Index& index) {
-  const Shape& source = view.operand(0).shape();
-  const std::vector<int64_t>& ints = view.ints();
-  Index result(source.size());
-  switch (view.opcode()) {
-    case Opcode::kReshape:
-      return ReshapeIndex(index, view.type().shape, source);
-    case Opcode::kPermute:
-      for (size_t axis = 0; axis < index.size(); ++axis) result[ints[axis]] = index[axis];
-      return result;
-    case Opcode::kSlice:
-      for (size_t axis = 0; axis < index.size(); ++axis) {
-        result[axis] = view.dims()[axis] + index[axis] * ints[axis];
-      }
-      return result;
-    case Opcode::kWindow:
-      result.assign(index.begin(), index.end() - 1);
-      result[ints[0]] = index[ints[0]] * ints[1] + index.back() * ints[2];
-      return result;
-    default:
-      return BroadcastIndex(index, source);
-  }
-}
-
 // From the kept axes followed by the reduced ones, to the operand's order.
 Index ReducedIndex(const Node& reduce, const Index& index) {
   Index result;
@@ -81,7 +56,10 @@ Reading Formulas::Read(const Node& root, const Index& index) {
     case Opcode::kScatter: {
       Reading reading = {operand(2, index)};
       const int position = operand(1, index);
-      reading.position = AsDim(position, ElementCount(root.type().shape));
+      const Dim count = ElementCount(root.type().shape);
+      const bool has_mask = root.operands().size() > 3;
+      reading.position = has_mask ? AsMaskedPosition(position, count) : AsDim(position, count);
+      if (has_mask) reading.wanted = operand(3, index);
       if (root.ints()[0] == 2) {
         reading.wanted = Apply(ScalarOp::kLessEqual, DType::kBool,
                                {Add({Kind::kConstant, DType::kInt64}), position});
@@ -145,6 +123,8 @@ int Formulas::Inline(const Node& node, const Index& index, int guard) {
       return Add({Kind::kIndex, dtype, PositionOf(index, node.type().shape)});
     case Opcode::kGather:
       return InlineGather(node, index, guard);
+    case Opcode::kMaskedGather:
+      return InlineMaskedGather(node, index, guard);
     case Opcode::kPad:
       return InlinePad(node, index, guard);
     case Opcode::kConcat:
@@ -170,6 +150,16 @@ int Formulas::InlineGather(const Node& node, const Index& index, int guard) {
   at.push_back(AsDim(Element(indices, Index(first, last), guard), source.shape()[node.ints()[0]]));
   at.insert(at.end(), last, index.end());
   return Element(source, at, guard);
+}
+
+int Formulas::InlineMaskedGather(const Node& node, const Index& index, int guard) {
+  const Value& source = node.operand(0);
+  const Dim count = ElementCount(source.shape());
+  const int mask = Element(node.operand(2), index, guard);
+  const Dim position = AsMaskedPosition(Element(node.operand(1), index, guard), count);
+  const int element =
+      Element(source, ReshapeIndex({position}, {count}, source.shape()), Both(guard, mask));
+  return Choose(mask, element, Add({Kind::kConstant, node.type().dtype}));
 }
 
 int Formulas::InlinePad(const Node& node, const Index& index, int guard) {
@@ -205,6 +195,17 @@ Dim Formulas::AsDim(int id, const Dim& extent) {
   lookups_[name] = id;
   ++formulas_[id].uses;
   return Dim::Index(std::move(name), extent);
+}
+
+// Lowering gives these as a part from data, itself in range, plus a linear one. Kept apart, they
+// show that a row picked by data is contiguous.
+Dim Formulas::AsMaskedPosition(int id, const Dim& extent) {
+  const Formula sum = formulas_[id];
+  if (sum.kind != Kind::kApply || sum.op != ScalarOp::kAdd ||
+      formulas_[sum.operands[1]].kind != Kind::kIndex) {
+    return AsDim(id, extent);
+  }
+  return AsDim(sum.operands[0], extent) + formulas_[sum.operands[1]].dim;
 }
 
 int Formulas::LookupOf(const Atom& symbol) const {

@@ -77,9 +77,11 @@ class Formulas {
   int Element(const Value& value, const Index& index, int guard);
   int Inline(const Node& node, const Index& index, int guard);
   int InlineGather(const Node& node, const Index& index, int guard);
+  int InlineMaskedGather(const Node& node, const Index& index, int guard);
   int InlinePad(const Node& node, const Index& index, int guard);
   int InlineConcat(const Node& node, const Index& index, int guard);
   Dim AsDim(int id, const Dim& extent);
+  Dim AsMaskedPosition(int id, const Dim& extent);
 
   int Add(Formula formula);
   int Apply(ScalarOp op, DType dtype, absl::InlinedVector<int, 3> operands);

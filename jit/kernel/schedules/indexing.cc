@@ -59,6 +59,37 @@ Index BroadcastIndex(absl::Span<const Dim> index, absl::Span<const Dim> operand)
   return result;
 }
 
+Index SourceIndex(const Node& view, const Index& index) {
+  const Shape& source = view.operand(0).shape();
+  const std::vector<int64_t>& ints = view.ints();
+  Index result(source.size());
+  switch (view.opcode()) {
+    case Opcode::kReshape:
+      return ReshapeIndex(index, view.type().shape, source);
+    case Opcode::kPermute:
+      for (size_t axis = 0; axis < index.size(); ++axis) result[ints[axis]] = index[axis];
+      return result;
+    case Opcode::kSlice:
+      for (size_t axis = 0; axis < index.size(); ++axis) {
+        result[axis] = view.dims()[axis] + index[axis] * ints[axis];
+      }
+      return result;
+    case Opcode::kWindow:
+      result.assign(index.begin(), index.end() - 1);
+      result[ints[0]] = index[ints[0]] * ints[1] + index.back() * ints[2];
+      return result;
+    case Opcode::kStrided: {
+      Dim position = view.dims()[0];
+      for (size_t axis = 0; axis < index.size(); ++axis) {
+        position = position + index[axis] * view.dims()[1 + axis];
+      }
+      return ReshapeIndex({position}, {ElementCount(source)}, source);
+    }
+    default:
+      return BroadcastIndex(index, source);
+  }
+}
+
 std::optional<Dim> StrideOf(const Dim& dim, const Atom& variable) {
   std::vector<Term> stride;
   for (const Term& term : dim.terms()) {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "jit/graph/node.h"
 #include "runtime/shape.h"
 
 namespace rondel::kernel {
@@ -26,6 +27,9 @@ Index ReshapeIndex(absl::Span<const Dim> index, absl::Span<const Dim> from,
 
 // The index that an operand of this shape is read at, when it broadcasts.
 Index BroadcastIndex(absl::Span<const Dim> index, absl::Span<const Dim> operand);
+
+// The index of a view's operand.
+Index SourceIndex(const Node& view, const Index& index);
 
 // How much `dim` grows with each step of the variable, if that is the same for every step.
 std::optional<Dim> StrideOf(const Dim& dim, const Atom& variable);

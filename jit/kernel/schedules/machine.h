@@ -12,6 +12,9 @@ struct Machine {
 
   int vector_bytes;
   int vector_registers;
+  // The kernel is repeated over one block after another, so its data is not in the cache, however
+  // little there is.
+  bool streams = false;
 };
 
 // The rows of a matrix product whose sums fit in the registers, beside one row of a panel that is

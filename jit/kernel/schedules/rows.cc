@@ -179,7 +179,7 @@ class RowSchedule {
     constexpr int kCacheLine = 64;
     const Dim length = TripCount(busiest.loops());
     const Dim elements = TripCount(rows_) * length;
-    if (TypicalValue(elements) < kMinElements) return;
+    if (!machine_.streams && TypicalValue(elements) < kMinElements) return;
     loop::Builder& builder = writer_.builder();
     for (const Sweep& sweep : sweeps_) {
       for (const Formula& access : sweep.formulas().all()) {

@@ -17,6 +17,7 @@ Handlers AllForms() {
   all.merge(CaptureForms());
   all.merge(ProgramForms());
   all.merge(RegionForms());
+  all.merge(KernelForms());
   return all;
 }
 
@@ -34,9 +35,9 @@ Value LookUp(std::string_view word, const Frame* frame) {
 }  // namespace
 
 void Check(rd_code code, const rd_error& error) {
-  static constexpr std::array kNames = {"ok",          "value",    "type",      "index",
-                                        "memory",      "jit",      "closed",    "io",
-                                        "unsupported", "internal", "cancelled", "deadline"};
+  static constexpr std::array kNames = {
+      "ok", "value",       "type",     "index",     "memory",   "jit",         "closed",
+      "io", "unsupported", "internal", "cancelled", "deadline", "kernel_check"};
   if (code != RD_OK) throw Failure(kNames.at(code), error.message);
 }
 

@@ -78,6 +78,7 @@ Handlers TensorForms();
 Handlers CaptureForms();
 Handlers ProgramForms();
 Handlers RegionForms();
+Handlers KernelForms();
 
 std::vector<rd_tensor> Handles(const List& tensors);
 

@@ -49,6 +49,7 @@ var codes = map[error]string{
 	rondel.ErrIO:             "io",
 	rondel.ErrUnsupported:    "unsupported",
 	rondel.ErrInternal:       "internal",
+	rondel.ErrKernelCheck:    "kernel_check",
 	context.Canceled:         "cancelled",
 	context.DeadlineExceeded: "deadline",
 	errHost:                  "host",

@@ -54,6 +54,10 @@ func (e evaluator) regions(name word, values []any) any {
 			weights[pair[0].(string)] = pair[1].(rondel.Tensor)
 		}
 		return e.own(must(rondel.Parse(string(must(os.ReadFile(values[0].(string)))), weights)))
+	case "kernel":
+		return listOf(must(e.kernel(values)))
+	case "finding":
+		return e.finding(function(0))
 	default:
 		return e.programs(name, values)
 	}

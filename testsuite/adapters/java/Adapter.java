@@ -49,7 +49,8 @@ public final class Adapter {
   /** Returns an error's code and message. */
   static String report(Throwable error) {
     if (error instanceof RondelException) {
-      String code = error.getClass().getSimpleName().toLowerCase(Locale.ROOT);
+      String words = error.getClass().getSimpleName().replaceAll("(?<=.)(?=[A-Z])", "_");
+      String code = words.toLowerCase(Locale.ROOT);
       return code + " " + error.getMessage().replace('\n', ' ');
     }
     return (error instanceof HostException ? "host " : "adapter ")

@@ -106,10 +106,14 @@ final class Library {
 
   private static Slice slice(Object start, Object stop, Object step) {
     Slice slice = Slice.ALL;
-    if (start != null) {
+    if (start instanceof Tensor tensor) {
+      slice = slice.from(tensor);
+    } else if (start != null) {
       slice = start instanceof Long number ? slice.from(number) : slice.from((Dim) start);
     }
-    if (stop != null) {
+    if (stop instanceof Tensor tensor) {
+      slice = slice.to(tensor);
+    } else if (stop != null) {
       slice = stop instanceof Long number ? slice.to(number) : slice.to((Dim) stop);
     }
     if (step != null) {

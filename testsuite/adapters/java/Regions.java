@@ -42,6 +42,8 @@ final class Regions {
       case "vmap" ->
           Control.vmap((Body) first, axes(second), axes(values.get(2)))
               .apply(scope, List.of(tensors(3, values)));
+      case "kernel" -> Kernels.run(scope, values);
+      case "finding" -> Kernels.finding(scope, (Body) first);
       case "reparse" ->
           Adapter.own(
               Program.parse(((Program) first).text(), ((Program) first).weightTensors(scope)));

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 import rondel as rd
-from testsuite.adapters.python import forms, programs, regions, syntax
+from testsuite.adapters.python import forms, kernels, programs, regions, syntax
 
-_FORMS = forms.FORMS | programs.FORMS | regions.FORMS
+_FORMS = forms.FORMS | kernels.FORMS | programs.FORMS | regions.FORMS
 _CONSTANTS = {"none": None, "true": True, "false": False, "ellipsis": ...}
 
 _CODES: dict[type, str] = {
@@ -27,6 +27,7 @@ _CODES: dict[type, str] = {
     rd.InternalError: "internal",
     rd.CancelledError: "cancelled",
     rd.DeadlineError: "deadline",
+    rd.KernelCheckError: "kernel_check",
     forms.HostError: "host",
 }
 

@@ -272,6 +272,24 @@ typedef long long swig_type_242;
 typedef long long swig_type_243;
 typedef long long swig_type_244;
 typedef long long swig_type_245;
+typedef long long swig_type_246;
+typedef long long swig_type_247;
+typedef long long swig_type_248;
+typedef long long swig_type_249;
+typedef long long swig_type_250;
+typedef long long swig_type_251;
+typedef long long swig_type_252;
+typedef long long swig_type_253;
+typedef long long swig_type_254;
+typedef long long swig_type_255;
+typedef long long swig_type_256;
+typedef long long swig_type_257;
+typedef long long swig_type_258;
+typedef long long swig_type_259;
+typedef long long swig_type_260;
+typedef long long swig_type_261;
+typedef long long swig_type_262;
+typedef long long swig_type_263;
 extern void _wrap_Swig_free_native_e1ad0e55405e6d77(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_native_e1ad0e55405e6d77(swig_intgo arg1);
 extern swig_voidp _wrap_dlpack_tensor_native_e1ad0e55405e6d77(swig_voidp arg1);
@@ -290,6 +308,7 @@ extern swig_intgo _wrap_RD_ERROR_UNSUPPORTED_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_ERROR_INTERNAL_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_ERROR_CANCELLED_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_ERROR_DEADLINE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ERROR_KERNEL_CHECK_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_BOOL_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_INT8_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_INT16_native_e1ad0e55405e6d77(void);
@@ -420,36 +439,60 @@ extern swig_intgo _wrap_rd_vmap_begin_native_e1ad0e55405e6d77(swig_type_133 arg1
 extern swig_type_134 _wrap_rd_vmap_input_native_e1ad0e55405e6d77(swig_type_135 arg1, swig_type_136 arg2, swig_type_137 arg3);
 extern swig_intgo _wrap_rd_vmap_output_native_e1ad0e55405e6d77(swig_type_138 arg1, swig_type_139 arg2, swig_type_140 arg3);
 extern swig_intgo _wrap_rd_vmap_end_native_e1ad0e55405e6d77(swig_type_141 arg1);
+extern swig_intgo _wrap_RD_COPIES_ON_WAIT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_COPIES_ON_START_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UNINITIALIZED_ERROR_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UNINITIALIZED_NAN_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_UNINITIALIZED_ZERO_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_kernel_begin_native_e1ad0e55405e6d77(swig_type_142 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_kernel_axis_native_e1ad0e55405e6d77(swig_type_143 arg1, swig_type_144 arg2, swig_type_145 arg3, swig_type_146 arg4);
+extern swig_type_147 _wrap_rd_kernel_input_native_e1ad0e55405e6d77(swig_type_148 arg1, swig_voidp arg2, swig_type_149 arg3, swig_type_150 arg4);
+extern swig_type_151 _wrap_rd_kernel_output_native_e1ad0e55405e6d77(swig_type_152 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_153 arg4);
+extern swig_type_154 _wrap_rd_kernel_scratch_native_e1ad0e55405e6d77(swig_type_155 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_type_156 _wrap_rd_kernel_semaphores_native_e1ad0e55405e6d77(swig_type_157 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_kernel_locate_native_e1ad0e55405e6d77(swig_type_158 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_kernel_end_native_e1ad0e55405e6d77(swig_type_159 arg1);
+extern swig_intgo _wrap_RD_FINDING_RACE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FINDING_UNINITIALIZED_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FINDING_OUT_OF_BOUNDS_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FINDING_UNMATCHED_WAIT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_FINDING_UNFINISHED_COPY_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ACCESS_READ_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ACCESS_WRITE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ACCESS_COPY_READ_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ACCESS_COPY_WRITE_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_RD_ACCESS_WAIT_native_e1ad0e55405e6d77(void);
+extern swig_intgo _wrap_rd_finding_read_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern swig_intgo _wrap_rd_custom_register_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern swig_intgo _wrap_rd_custom_load_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_custom_call_native_e1ad0e55405e6d77(swig_type_142 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_143 arg4);
-extern swig_intgo _wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(swig_type_144 arg1);
-extern swig_type_145 _wrap_rd_canceller_create_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(swig_type_146 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_canceller_reset_native_e1ad0e55405e6d77(swig_type_147 arg1, swig_type_148 arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(swig_type_149 arg1, swig_type_150 arg2);
-extern swig_intgo _wrap_rd_program_run_native_e1ad0e55405e6d77(swig_type_151 arg1, swig_voidp arg2, swig_type_152 arg3, swig_voidp arg4, swig_type_153 arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_program_run_until_native_e1ad0e55405e6d77(swig_type_154 arg1, swig_type_155 arg2, swig_voidp arg3, swig_type_156 arg4, swig_voidp arg5, swig_type_157 arg6, swig_voidp arg7);
-extern swig_intgo _wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(swig_type_158 arg1, swig_voidp arg2, swig_type_159 arg3, swig_voidp arg4, swig_type_160 arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_program_memory_native_e1ad0e55405e6d77(swig_type_161 arg1, swig_voidp arg2, swig_type_162 arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(swig_type_163 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_164 arg4, swig_voidp arg5, swig_type_165 arg6, swig_voidp arg7);
-extern swig_intgo _wrap_rd_program_memory_for_native_e1ad0e55405e6d77(swig_type_166 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_167 arg4, swig_voidp arg5, swig_voidp arg6);
-extern swig_intgo _wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(swig_type_168 arg1, swig_voidp arg2);
-extern swig_intgo _wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(swig_type_169 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_170 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(swig_type_171 arg1, swig_type_172 arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_program_concurrency_native_e1ad0e55405e6d77(swig_type_173 arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_intgo _wrap_rd_program_call_native_e1ad0e55405e6d77(swig_type_174 arg1, swig_type_175 arg2, swig_voidp arg3, swig_type_176 arg4);
-extern swig_intgo _wrap_rd_program_call_words_native_e1ad0e55405e6d77(swig_type_177 arg1, swig_type_178 arg2, swig_voidp arg3, swig_type_179 arg4);
+extern swig_intgo _wrap_rd_custom_call_native_e1ad0e55405e6d77(swig_type_160 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_161 arg4);
+extern swig_intgo _wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(swig_type_162 arg1);
+extern swig_type_163 _wrap_rd_canceller_create_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(swig_type_164 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_canceller_reset_native_e1ad0e55405e6d77(swig_type_165 arg1, swig_type_166 arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(swig_type_167 arg1, swig_type_168 arg2);
+extern swig_intgo _wrap_rd_program_run_native_e1ad0e55405e6d77(swig_type_169 arg1, swig_voidp arg2, swig_type_170 arg3, swig_voidp arg4, swig_type_171 arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_program_run_until_native_e1ad0e55405e6d77(swig_type_172 arg1, swig_type_173 arg2, swig_voidp arg3, swig_type_174 arg4, swig_voidp arg5, swig_type_175 arg6, swig_voidp arg7);
+extern swig_intgo _wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(swig_type_176 arg1, swig_voidp arg2, swig_type_177 arg3, swig_voidp arg4, swig_type_178 arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_program_memory_native_e1ad0e55405e6d77(swig_type_179 arg1, swig_voidp arg2, swig_type_180 arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(swig_type_181 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_182 arg4, swig_voidp arg5, swig_type_183 arg6, swig_voidp arg7);
+extern swig_intgo _wrap_rd_program_memory_for_native_e1ad0e55405e6d77(swig_type_184 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_185 arg4, swig_voidp arg5, swig_voidp arg6);
+extern swig_intgo _wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(swig_type_186 arg1, swig_voidp arg2);
+extern swig_intgo _wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(swig_type_187 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_188 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(swig_type_189 arg1, swig_type_190 arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_program_concurrency_native_e1ad0e55405e6d77(swig_type_191 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_program_call_native_e1ad0e55405e6d77(swig_type_192 arg1, swig_type_193 arg2, swig_voidp arg3, swig_type_194 arg4);
+extern swig_intgo _wrap_rd_program_call_words_native_e1ad0e55405e6d77(swig_type_195 arg1, swig_type_196 arg2, swig_voidp arg3, swig_type_197 arg4);
 extern swig_intgo _wrap_RD_PROGRAM_INPUTS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_PROGRAM_OUTPUTS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_PROGRAM_KERNELS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_PROGRAM_WEIGHTS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_PROGRAM_NODES_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_PROGRAM_BATCHES_native_e1ad0e55405e6d77(void);
-extern swig_intgo _wrap_rd_program_count_native_e1ad0e55405e6d77(swig_type_180 arg1, swig_type_181 arg2, swig_type_182 arg3, swig_voidp arg4);
-extern swig_voidp _wrap_rd_program_name_native_e1ad0e55405e6d77(swig_type_183 arg1, swig_type_184 arg2, swig_type_185 arg3, swig_type_186 arg4);
-extern swig_intgo _wrap_rd_program_spec_native_e1ad0e55405e6d77(swig_type_187 arg1, swig_type_188 arg2, swig_type_189 arg3, swig_type_190 arg4, swig_voidp arg5);
-extern swig_intgo _wrap_rd_program_find_native_e1ad0e55405e6d77(swig_type_191 arg1, swig_type_192 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_count_native_e1ad0e55405e6d77(swig_type_198 arg1, swig_type_199 arg2, swig_type_200 arg3, swig_voidp arg4);
+extern swig_voidp _wrap_rd_program_name_native_e1ad0e55405e6d77(swig_type_201 arg1, swig_type_202 arg2, swig_type_203 arg3, swig_type_204 arg4);
+extern swig_intgo _wrap_rd_program_spec_native_e1ad0e55405e6d77(swig_type_205 arg1, swig_type_206 arg2, swig_type_207 arg3, swig_type_208 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_find_native_e1ad0e55405e6d77(swig_type_209 arg1, swig_type_210 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern swig_intgo _wrap_RD_INPUT_TENSOR_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_INPUT_WRITABLE_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_INPUT_SCALAR_native_e1ad0e55405e6d77(void);
@@ -462,13 +505,13 @@ extern swig_intgo _wrap_RD_ATTRIBUTE_WEIGHT_IS_STATE_native_e1ad0e55405e6d77(voi
 extern swig_intgo _wrap_RD_ATTRIBUTE_NODE_KIND_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_ATTRIBUTE_NODE_VALUE_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_ATTRIBUTE_BATCH_STEPS_native_e1ad0e55405e6d77(void);
-extern swig_intgo _wrap_rd_program_attribute_native_e1ad0e55405e6d77(swig_type_193 arg1, swig_type_194 arg2, swig_type_195 arg3, swig_type_196 arg4, swig_voidp arg5);
-extern swig_voidp _wrap_rd_program_target_native_e1ad0e55405e6d77(swig_type_197 arg1, swig_type_198 arg2);
-extern swig_voidp _wrap_rd_program_text_native_e1ad0e55405e6d77(swig_type_199 arg1, swig_type_200 arg2);
-extern swig_intgo _wrap_rd_program_weights_native_e1ad0e55405e6d77(swig_type_201 arg1, swig_type_202 arg2);
-extern swig_type_203 _wrap_rd_program_parse_native_e1ad0e55405e6d77(swig_type_204 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_205 arg5, swig_voidp arg6);
-extern swig_voidp _wrap_rd_program_code_native_e1ad0e55405e6d77(swig_type_206 arg1, swig_type_207 arg2, swig_voidp arg3);
-extern swig_type_208 _wrap_rd_program_profile_native_e1ad0e55405e6d77(swig_type_209 arg1, swig_voidp arg2, swig_type_210 arg3, swig_type_211 arg4, swig_voidp arg5);
+extern swig_intgo _wrap_rd_program_attribute_native_e1ad0e55405e6d77(swig_type_211 arg1, swig_type_212 arg2, swig_type_213 arg3, swig_type_214 arg4, swig_voidp arg5);
+extern swig_voidp _wrap_rd_program_target_native_e1ad0e55405e6d77(swig_type_215 arg1, swig_type_216 arg2);
+extern swig_voidp _wrap_rd_program_text_native_e1ad0e55405e6d77(swig_type_217 arg1, swig_type_218 arg2);
+extern swig_intgo _wrap_rd_program_weights_native_e1ad0e55405e6d77(swig_type_219 arg1, swig_type_220 arg2);
+extern swig_type_221 _wrap_rd_program_parse_native_e1ad0e55405e6d77(swig_type_222 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_223 arg5, swig_voidp arg6);
+extern swig_voidp _wrap_rd_program_code_native_e1ad0e55405e6d77(swig_type_224 arg1, swig_type_225 arg2, swig_voidp arg3);
+extern swig_type_226 _wrap_rd_program_profile_native_e1ad0e55405e6d77(swig_type_227 arg1, swig_voidp arg2, swig_type_228 arg3, swig_type_229 arg4, swig_voidp arg5);
 extern swig_intgo _wrap_RD_FIGURE_STEPS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_FIGURE_RUNS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_FIGURE_CALL_NANOSECONDS_native_e1ad0e55405e6d77(void);
@@ -477,22 +520,22 @@ extern swig_intgo _wrap_RD_FIGURE_STEP_DEVICE_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_FIGURE_STEP_OPS_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_FIGURE_STEP_BYTES_MOVED_native_e1ad0e55405e6d77(void);
 extern swig_intgo _wrap_RD_FIGURE_STEP_BYTES_LIVE_native_e1ad0e55405e6d77(void);
-extern swig_intgo _wrap_rd_profile_figure_native_e1ad0e55405e6d77(swig_type_212 arg1, swig_type_213 arg2, swig_type_214 arg3, swig_type_215 arg4, swig_voidp arg5);
-extern swig_voidp _wrap_rd_profile_label_native_e1ad0e55405e6d77(swig_type_216 arg1, swig_type_217 arg2, swig_type_218 arg3);
-extern swig_voidp _wrap_rd_profile_table_native_e1ad0e55405e6d77(swig_type_219 arg1, swig_type_220 arg2);
-extern swig_voidp _wrap_rd_profile_trace_native_e1ad0e55405e6d77(swig_type_221 arg1, swig_type_222 arg2);
-extern swig_voidp _wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(swig_type_223 arg1, swig_type_224 arg2);
-extern swig_voidp _wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(swig_type_225 arg1, swig_type_226 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_227 arg5);
-extern swig_intgo _wrap_rd_program_save_native_e1ad0e55405e6d77(swig_type_228 arg1, swig_type_229 arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_type_230 _wrap_rd_program_load_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_voidp _wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(swig_type_231 arg1, swig_type_232 arg2, swig_voidp arg3);
-extern swig_type_233 _wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_234 arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_type_235 _wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_236 arg5, swig_voidp arg6);
-extern swig_type_237 _wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_238 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_type_239 arg6, swig_voidp arg7);
-extern swig_voidp _wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(swig_type_240 arg1, swig_voidp arg2);
-extern swig_voidp _wrap_rd_onnx_operators_native_e1ad0e55405e6d77(swig_type_241 arg1);
-extern swig_type_242 _wrap_rd_program_specialize_native_e1ad0e55405e6d77(swig_type_243 arg1, swig_voidp arg2, swig_type_244 arg3, swig_voidp arg4);
-extern swig_intgo _wrap_rd_program_specializes_native_e1ad0e55405e6d77(swig_type_245 arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_intgo _wrap_rd_profile_figure_native_e1ad0e55405e6d77(swig_type_230 arg1, swig_type_231 arg2, swig_type_232 arg3, swig_type_233 arg4, swig_voidp arg5);
+extern swig_voidp _wrap_rd_profile_label_native_e1ad0e55405e6d77(swig_type_234 arg1, swig_type_235 arg2, swig_type_236 arg3);
+extern swig_voidp _wrap_rd_profile_table_native_e1ad0e55405e6d77(swig_type_237 arg1, swig_type_238 arg2);
+extern swig_voidp _wrap_rd_profile_trace_native_e1ad0e55405e6d77(swig_type_239 arg1, swig_type_240 arg2);
+extern swig_voidp _wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(swig_type_241 arg1, swig_type_242 arg2);
+extern swig_voidp _wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(swig_type_243 arg1, swig_type_244 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_245 arg5);
+extern swig_intgo _wrap_rd_program_save_native_e1ad0e55405e6d77(swig_type_246 arg1, swig_type_247 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_248 _wrap_rd_program_load_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
+extern swig_voidp _wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(swig_type_249 arg1, swig_type_250 arg2, swig_voidp arg3);
+extern swig_type_251 _wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_252 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_253 _wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_254 arg5, swig_voidp arg6);
+extern swig_type_255 _wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(swig_voidp arg1, swig_type_256 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_type_257 arg6, swig_voidp arg7);
+extern swig_voidp _wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(swig_type_258 arg1, swig_voidp arg2);
+extern swig_voidp _wrap_rd_onnx_operators_native_e1ad0e55405e6d77(swig_type_259 arg1);
+extern swig_type_260 _wrap_rd_program_specialize_native_e1ad0e55405e6d77(swig_type_261 arg1, swig_voidp arg2, swig_type_262 arg3, swig_voidp arg4);
+extern swig_intgo _wrap_rd_program_specializes_native_e1ad0e55405e6d77(swig_type_263 arg1, swig_voidp arg2, swig_voidp arg3);
 #undef intgo
 */
 import "C"
@@ -651,6 +694,13 @@ func _swig_getRD_ERROR_DEADLINE() (_swig_ret Rd_code) {
 }
 
 var RD_ERROR_DEADLINE Rd_code = _swig_getRD_ERROR_DEADLINE()
+func _swig_getRD_ERROR_KERNEL_CHECK() (_swig_ret Rd_code) {
+	var swig_r Rd_code
+	swig_r = (Rd_code)(C._wrap_RD_ERROR_KERNEL_CHECK_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_ERROR_KERNEL_CHECK Rd_code = _swig_getRD_ERROR_KERNEL_CHECK()
 type Rd_dtype int
 func _swig_getRD_BOOL() (_swig_ret Rd_dtype) {
 	var swig_r Rd_dtype
@@ -1684,6 +1734,197 @@ func Rd_vmap_end(arg1 int64) (_swig_ret Rd_code) {
 	return swig_r
 }
 
+type Rd_check_copies int
+func _swig_getRD_COPIES_ON_WAIT() (_swig_ret Rd_check_copies) {
+	var swig_r Rd_check_copies
+	swig_r = (Rd_check_copies)(C._wrap_RD_COPIES_ON_WAIT_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_COPIES_ON_WAIT Rd_check_copies = _swig_getRD_COPIES_ON_WAIT()
+func _swig_getRD_COPIES_ON_START() (_swig_ret Rd_check_copies) {
+	var swig_r Rd_check_copies
+	swig_r = (Rd_check_copies)(C._wrap_RD_COPIES_ON_START_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_COPIES_ON_START Rd_check_copies = _swig_getRD_COPIES_ON_START()
+type Rd_check_uninitialized int
+func _swig_getRD_UNINITIALIZED_ERROR() (_swig_ret Rd_check_uninitialized) {
+	var swig_r Rd_check_uninitialized
+	swig_r = (Rd_check_uninitialized)(C._wrap_RD_UNINITIALIZED_ERROR_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_UNINITIALIZED_ERROR Rd_check_uninitialized = _swig_getRD_UNINITIALIZED_ERROR()
+func _swig_getRD_UNINITIALIZED_NAN() (_swig_ret Rd_check_uninitialized) {
+	var swig_r Rd_check_uninitialized
+	swig_r = (Rd_check_uninitialized)(C._wrap_RD_UNINITIALIZED_NAN_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_UNINITIALIZED_NAN Rd_check_uninitialized = _swig_getRD_UNINITIALIZED_NAN()
+func _swig_getRD_UNINITIALIZED_ZERO() (_swig_ret Rd_check_uninitialized) {
+	var swig_r Rd_check_uninitialized
+	swig_r = (Rd_check_uninitialized)(C._wrap_RD_UNINITIALIZED_ZERO_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_UNINITIALIZED_ZERO Rd_check_uninitialized = _swig_getRD_UNINITIALIZED_ZERO()
+func Rd_kernel_begin(arg1 int64, arg2 *byte, arg3 *CheckOptions) (_swig_ret Rd_code) {
+	var swig_r Rd_code
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (Rd_code)(C._wrap_rd_kernel_begin_native_e1ad0e55405e6d77(C.swig_type_142(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Rd_kernel_axis(arg1 int64, arg2 int64, arg3 int64, arg4 int64) (_swig_ret Rd_code) {
+	var swig_r Rd_code
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (Rd_code)(C._wrap_rd_kernel_axis_native_e1ad0e55405e6d77(C.swig_type_143(_swig_i_0), C.swig_type_144(_swig_i_1), C.swig_type_145(_swig_i_2), C.swig_type_146(_swig_i_3)))
+	return swig_r
+}
+
+func Rd_kernel_input(arg1 int64, arg2 *byte, arg3 int64, arg4 int64) (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int64)(C._wrap_rd_kernel_input_native_e1ad0e55405e6d77(C.swig_type_148(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_149(_swig_i_2), C.swig_type_150(_swig_i_3)))
+	return swig_r
+}
+
+func Rd_kernel_output(arg1 int64, arg2 *byte, arg3 *Spec, arg4 int64) (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int64)(C._wrap_rd_kernel_output_native_e1ad0e55405e6d77(C.swig_type_152(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_153(_swig_i_3)))
+	return swig_r
+}
+
+func Rd_kernel_scratch(arg1 int64, arg2 *byte, arg3 *Spec) (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int64)(C._wrap_rd_kernel_scratch_native_e1ad0e55405e6d77(C.swig_type_155(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Rd_kernel_semaphores(arg1 int64, arg2 *byte, arg3 *Spec) (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int64)(C._wrap_rd_kernel_semaphores_native_e1ad0e55405e6d77(C.swig_type_157(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Rd_kernel_locate(arg1 int64, arg2 *byte) (_swig_ret Rd_code) {
+	var swig_r Rd_code
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	swig_r = (Rd_code)(C._wrap_rd_kernel_locate_native_e1ad0e55405e6d77(C.swig_type_158(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	return swig_r
+}
+
+func Rd_kernel_end(arg1 int64) (_swig_ret Rd_code) {
+	var swig_r Rd_code
+	_swig_i_0 := arg1
+	swig_r = (Rd_code)(C._wrap_rd_kernel_end_native_e1ad0e55405e6d77(C.swig_type_159(_swig_i_0)))
+	return swig_r
+}
+
+type Rd_finding_kind int
+func _swig_getRD_FINDING_RACE() (_swig_ret Rd_finding_kind) {
+	var swig_r Rd_finding_kind
+	swig_r = (Rd_finding_kind)(C._wrap_RD_FINDING_RACE_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_FINDING_RACE Rd_finding_kind = _swig_getRD_FINDING_RACE()
+func _swig_getRD_FINDING_UNINITIALIZED() (_swig_ret Rd_finding_kind) {
+	var swig_r Rd_finding_kind
+	swig_r = (Rd_finding_kind)(C._wrap_RD_FINDING_UNINITIALIZED_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_FINDING_UNINITIALIZED Rd_finding_kind = _swig_getRD_FINDING_UNINITIALIZED()
+func _swig_getRD_FINDING_OUT_OF_BOUNDS() (_swig_ret Rd_finding_kind) {
+	var swig_r Rd_finding_kind
+	swig_r = (Rd_finding_kind)(C._wrap_RD_FINDING_OUT_OF_BOUNDS_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_FINDING_OUT_OF_BOUNDS Rd_finding_kind = _swig_getRD_FINDING_OUT_OF_BOUNDS()
+func _swig_getRD_FINDING_UNMATCHED_WAIT() (_swig_ret Rd_finding_kind) {
+	var swig_r Rd_finding_kind
+	swig_r = (Rd_finding_kind)(C._wrap_RD_FINDING_UNMATCHED_WAIT_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_FINDING_UNMATCHED_WAIT Rd_finding_kind = _swig_getRD_FINDING_UNMATCHED_WAIT()
+func _swig_getRD_FINDING_UNFINISHED_COPY() (_swig_ret Rd_finding_kind) {
+	var swig_r Rd_finding_kind
+	swig_r = (Rd_finding_kind)(C._wrap_RD_FINDING_UNFINISHED_COPY_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_FINDING_UNFINISHED_COPY Rd_finding_kind = _swig_getRD_FINDING_UNFINISHED_COPY()
+type Rd_access_kind int
+func _swig_getRD_ACCESS_READ() (_swig_ret Rd_access_kind) {
+	var swig_r Rd_access_kind
+	swig_r = (Rd_access_kind)(C._wrap_RD_ACCESS_READ_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_ACCESS_READ Rd_access_kind = _swig_getRD_ACCESS_READ()
+func _swig_getRD_ACCESS_WRITE() (_swig_ret Rd_access_kind) {
+	var swig_r Rd_access_kind
+	swig_r = (Rd_access_kind)(C._wrap_RD_ACCESS_WRITE_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_ACCESS_WRITE Rd_access_kind = _swig_getRD_ACCESS_WRITE()
+func _swig_getRD_ACCESS_COPY_READ() (_swig_ret Rd_access_kind) {
+	var swig_r Rd_access_kind
+	swig_r = (Rd_access_kind)(C._wrap_RD_ACCESS_COPY_READ_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_ACCESS_COPY_READ Rd_access_kind = _swig_getRD_ACCESS_COPY_READ()
+func _swig_getRD_ACCESS_COPY_WRITE() (_swig_ret Rd_access_kind) {
+	var swig_r Rd_access_kind
+	swig_r = (Rd_access_kind)(C._wrap_RD_ACCESS_COPY_WRITE_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_ACCESS_COPY_WRITE Rd_access_kind = _swig_getRD_ACCESS_COPY_WRITE()
+func _swig_getRD_ACCESS_WAIT() (_swig_ret Rd_access_kind) {
+	var swig_r Rd_access_kind
+	swig_r = (Rd_access_kind)(C._wrap_RD_ACCESS_WAIT_native_e1ad0e55405e6d77())
+	return swig_r
+}
+
+var RD_ACCESS_WAIT Rd_access_kind = _swig_getRD_ACCESS_WAIT()
+const RD_MAX_FINDING_TEXT int = 256
+func Rd_finding_read(arg1 *byte, arg2 *Finding, arg3 *Error) (_swig_ret Rd_code) {
+	var swig_r Rd_code
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (Rd_code)(C._wrap_rd_finding_read_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
 const RD_MAX_CUSTOM_ARGUMENTS int = 32
 func Rd_custom_register(arg1 *byte, arg2 *byte, arg3 *byte, arg4 *byte, arg5 *Error) (_swig_ret Rd_code) {
 	var swig_r Rd_code
@@ -1713,14 +1954,14 @@ func Rd_custom_call(arg1 int64, arg2 *byte, arg3 *int64, arg4 int64) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_custom_call_native_e1ad0e55405e6d77(C.swig_type_142(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_143(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_custom_call_native_e1ad0e55405e6d77(C.swig_type_160(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_161(_swig_i_3)))
 	return swig_r
 }
 
 func Rd_custom_set_checking(arg1 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
-	swig_r = (Rd_code)(C._wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(C.swig_type_144(_swig_i_0)))
+	swig_r = (Rd_code)(C._wrap_rd_custom_set_checking_native_e1ad0e55405e6d77(C.swig_type_162(_swig_i_0)))
 	return swig_r
 }
 
@@ -1737,7 +1978,7 @@ func Rd_canceller_cancel(arg1 int64, arg2 *Error) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(C.swig_type_146(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_canceller_cancel_native_e1ad0e55405e6d77(C.swig_type_164(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1746,7 +1987,7 @@ func Rd_canceller_reset(arg1 int64, arg2 int64, arg3 *Error) (_swig_ret Rd_code)
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_canceller_reset_native_e1ad0e55405e6d77(C.swig_type_147(_swig_i_0), C.swig_type_148(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_canceller_reset_native_e1ad0e55405e6d77(C.swig_type_165(_swig_i_0), C.swig_type_166(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1754,7 +1995,7 @@ func Rd_scope_set_canceller(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(C.swig_type_149(_swig_i_0), C.swig_type_150(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_scope_set_canceller_native_e1ad0e55405e6d77(C.swig_type_167(_swig_i_0), C.swig_type_168(_swig_i_1)))
 	return swig_r
 }
 
@@ -1766,7 +2007,7 @@ func Rd_program_run(arg1 int64, arg2 *Array, arg3 int64, arg4 *Array, arg5 int64
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_program_run_native_e1ad0e55405e6d77(C.swig_type_151(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_152(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_153(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_program_run_native_e1ad0e55405e6d77(C.swig_type_169(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_170(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_171(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1779,7 +2020,7 @@ func Rd_program_run_until(arg1 int64, arg2 int64, arg3 *Array, arg4 int64, arg5 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (Rd_code)(C._wrap_rd_program_run_until_native_e1ad0e55405e6d77(C.swig_type_154(_swig_i_0), C.swig_type_155(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_156(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_157(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (Rd_code)(C._wrap_rd_program_run_until_native_e1ad0e55405e6d77(C.swig_type_172(_swig_i_0), C.swig_type_173(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_174(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_175(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1791,7 +2032,7 @@ func Rd_program_size_outputs(arg1 int64, arg2 *Array, arg3 int64, arg4 *Array, a
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(C.swig_type_158(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_159(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_160(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_native_e1ad0e55405e6d77(C.swig_type_176(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_177(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_178(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1802,7 +2043,7 @@ func Rd_program_memory(arg1 int64, arg2 *Array, arg3 int64, arg4 *Memory, arg5 *
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_memory_native_e1ad0e55405e6d77(C.swig_type_161(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_162(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_memory_native_e1ad0e55405e6d77(C.swig_type_179(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_180(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1815,7 +2056,7 @@ func Rd_program_size_outputs_for(arg1 int64, arg2 *byte, arg3 *int64, arg4 int64
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(C.swig_type_163(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_164(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_165(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (Rd_code)(C._wrap_rd_program_size_outputs_for_native_e1ad0e55405e6d77(C.swig_type_181(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_182(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_183(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1827,7 +2068,7 @@ func Rd_program_memory_for(arg1 int64, arg2 *byte, arg3 *int64, arg4 int64, arg5
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (Rd_code)(C._wrap_rd_program_memory_for_native_e1ad0e55405e6d77(C.swig_type_166(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_167(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (Rd_code)(C._wrap_rd_program_memory_for_native_e1ad0e55405e6d77(C.swig_type_184(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_185(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1835,7 +2076,7 @@ func Rd_program_free_intermediates(arg1 int64, arg2 *Error) (_swig_ret Rd_code) 
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(C.swig_type_168(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_program_free_intermediates_native_e1ad0e55405e6d77(C.swig_type_186(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
@@ -1846,7 +2087,7 @@ func Rd_program_replace_weights(arg1 int64, arg2 *int64, arg3 *Array, arg4 int64
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(C.swig_type_169(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_170(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_replace_weights_native_e1ad0e55405e6d77(C.swig_type_187(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_188(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1855,7 +2096,7 @@ func Rd_program_manual_seed(arg1 int64, arg2 uint64, arg3 *Error) (_swig_ret Rd_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(C.swig_type_171(_swig_i_0), C.swig_type_172(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_program_manual_seed_native_e1ad0e55405e6d77(C.swig_type_189(_swig_i_0), C.swig_type_190(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1864,7 +2105,7 @@ func Rd_program_concurrency(arg1 int64, arg2 *int64, arg3 *Error) (_swig_ret Rd_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_program_concurrency_native_e1ad0e55405e6d77(C.swig_type_173(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_program_concurrency_native_e1ad0e55405e6d77(C.swig_type_191(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -1874,7 +2115,7 @@ func Rd_program_call(arg1 int64, arg2 int64, arg3 *int64, arg4 int64) (_swig_ret
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_call_native_e1ad0e55405e6d77(C.swig_type_174(_swig_i_0), C.swig_type_175(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_176(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_call_native_e1ad0e55405e6d77(C.swig_type_192(_swig_i_0), C.swig_type_193(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_194(_swig_i_3)))
 	return swig_r
 }
 
@@ -1884,7 +2125,7 @@ func Rd_program_call_words(arg1 int64, arg2 int64, arg3 *Value, arg4 int64) (_sw
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_call_words_native_e1ad0e55405e6d77(C.swig_type_177(_swig_i_0), C.swig_type_178(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_179(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_call_words_native_e1ad0e55405e6d77(C.swig_type_195(_swig_i_0), C.swig_type_196(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_type_197(_swig_i_3)))
 	return swig_r
 }
 
@@ -1937,7 +2178,7 @@ func Rd_program_count(arg1 int64, arg2 int64, arg3 int64, arg4 *int64) (_swig_re
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_count_native_e1ad0e55405e6d77(C.swig_type_180(_swig_i_0), C.swig_type_181(_swig_i_1), C.swig_type_182(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_count_native_e1ad0e55405e6d77(C.swig_type_198(_swig_i_0), C.swig_type_199(_swig_i_1), C.swig_type_200(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1947,7 +2188,7 @@ func Rd_program_name(arg1 int64, arg2 int64, arg3 int64, arg4 int64) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (*byte)(C._wrap_rd_program_name_native_e1ad0e55405e6d77(C.swig_type_183(_swig_i_0), C.swig_type_184(_swig_i_1), C.swig_type_185(_swig_i_2), C.swig_type_186(_swig_i_3)))
+	swig_r = (*byte)(C._wrap_rd_program_name_native_e1ad0e55405e6d77(C.swig_type_201(_swig_i_0), C.swig_type_202(_swig_i_1), C.swig_type_203(_swig_i_2), C.swig_type_204(_swig_i_3)))
 	return swig_r
 }
 
@@ -1958,7 +2199,7 @@ func Rd_program_spec(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *Spec)
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_spec_native_e1ad0e55405e6d77(C.swig_type_187(_swig_i_0), C.swig_type_188(_swig_i_1), C.swig_type_189(_swig_i_2), C.swig_type_190(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_spec_native_e1ad0e55405e6d77(C.swig_type_205(_swig_i_0), C.swig_type_206(_swig_i_1), C.swig_type_207(_swig_i_2), C.swig_type_208(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1969,7 +2210,7 @@ func Rd_program_find(arg1 int64, arg2 int64, arg3 *byte, arg4 *int64, arg5 *Erro
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_find_native_e1ad0e55405e6d77(C.swig_type_191(_swig_i_0), C.swig_type_192(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_find_native_e1ad0e55405e6d77(C.swig_type_209(_swig_i_0), C.swig_type_210(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2066,7 +2307,7 @@ func Rd_program_attribute(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_program_attribute_native_e1ad0e55405e6d77(C.swig_type_193(_swig_i_0), C.swig_type_194(_swig_i_1), C.swig_type_195(_swig_i_2), C.swig_type_196(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_program_attribute_native_e1ad0e55405e6d77(C.swig_type_211(_swig_i_0), C.swig_type_212(_swig_i_1), C.swig_type_213(_swig_i_2), C.swig_type_214(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2074,7 +2315,7 @@ func Rd_program_target(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_program_target_native_e1ad0e55405e6d77(C.swig_type_197(_swig_i_0), C.swig_type_198(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_program_target_native_e1ad0e55405e6d77(C.swig_type_215(_swig_i_0), C.swig_type_216(_swig_i_1)))
 	return swig_r
 }
 
@@ -2082,7 +2323,7 @@ func Rd_program_text(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_program_text_native_e1ad0e55405e6d77(C.swig_type_199(_swig_i_0), C.swig_type_200(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_program_text_native_e1ad0e55405e6d77(C.swig_type_217(_swig_i_0), C.swig_type_218(_swig_i_1)))
 	return swig_r
 }
 
@@ -2090,7 +2331,7 @@ func Rd_program_weights(arg1 int64, arg2 int64) (_swig_ret Rd_code) {
 	var swig_r Rd_code
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (Rd_code)(C._wrap_rd_program_weights_native_e1ad0e55405e6d77(C.swig_type_201(_swig_i_0), C.swig_type_202(_swig_i_1)))
+	swig_r = (Rd_code)(C._wrap_rd_program_weights_native_e1ad0e55405e6d77(C.swig_type_219(_swig_i_0), C.swig_type_220(_swig_i_1)))
 	return swig_r
 }
 
@@ -2102,7 +2343,7 @@ func Rd_program_parse(arg1 int64, arg2 *byte, arg3 *byte, arg4 *int64, arg5 int6
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int64)(C._wrap_rd_program_parse_native_e1ad0e55405e6d77(C.swig_type_204(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_205(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int64)(C._wrap_rd_program_parse_native_e1ad0e55405e6d77(C.swig_type_222(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_223(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2111,7 +2352,7 @@ func Rd_program_code(arg1 int64, arg2 int64, arg3 *byte) (_swig_ret *byte) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (*byte)(C._wrap_rd_program_code_native_e1ad0e55405e6d77(C.swig_type_206(_swig_i_0), C.swig_type_207(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (*byte)(C._wrap_rd_program_code_native_e1ad0e55405e6d77(C.swig_type_224(_swig_i_0), C.swig_type_225(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2122,7 +2363,7 @@ func Rd_program_profile(arg1 int64, arg2 *Array, arg3 int64, arg4 int64, arg5 *E
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int64)(C._wrap_rd_program_profile_native_e1ad0e55405e6d77(C.swig_type_209(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_210(_swig_i_2), C.swig_type_211(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int64)(C._wrap_rd_program_profile_native_e1ad0e55405e6d77(C.swig_type_227(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_228(_swig_i_2), C.swig_type_229(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2190,7 +2431,7 @@ func Rd_profile_figure(arg1 int64, arg2 int64, arg3 int64, arg4 int64, arg5 *int
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (Rd_code)(C._wrap_rd_profile_figure_native_e1ad0e55405e6d77(C.swig_type_212(_swig_i_0), C.swig_type_213(_swig_i_1), C.swig_type_214(_swig_i_2), C.swig_type_215(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (Rd_code)(C._wrap_rd_profile_figure_native_e1ad0e55405e6d77(C.swig_type_230(_swig_i_0), C.swig_type_231(_swig_i_1), C.swig_type_232(_swig_i_2), C.swig_type_233(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2199,7 +2440,7 @@ func Rd_profile_label(arg1 int64, arg2 int64, arg3 int64) (_swig_ret *byte) {
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (*byte)(C._wrap_rd_profile_label_native_e1ad0e55405e6d77(C.swig_type_216(_swig_i_0), C.swig_type_217(_swig_i_1), C.swig_type_218(_swig_i_2)))
+	swig_r = (*byte)(C._wrap_rd_profile_label_native_e1ad0e55405e6d77(C.swig_type_234(_swig_i_0), C.swig_type_235(_swig_i_1), C.swig_type_236(_swig_i_2)))
 	return swig_r
 }
 
@@ -2207,7 +2448,7 @@ func Rd_profile_table(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_profile_table_native_e1ad0e55405e6d77(C.swig_type_219(_swig_i_0), C.swig_type_220(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_profile_table_native_e1ad0e55405e6d77(C.swig_type_237(_swig_i_0), C.swig_type_238(_swig_i_1)))
 	return swig_r
 }
 
@@ -2215,7 +2456,7 @@ func Rd_profile_trace(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_profile_trace_native_e1ad0e55405e6d77(C.swig_type_221(_swig_i_0), C.swig_type_222(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_profile_trace_native_e1ad0e55405e6d77(C.swig_type_239(_swig_i_0), C.swig_type_240(_swig_i_1)))
 	return swig_r
 }
 
@@ -2223,7 +2464,7 @@ func Rd_program_draw_graph(arg1 int64, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(C.swig_type_223(_swig_i_0), C.swig_type_224(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_program_draw_graph_native_e1ad0e55405e6d77(C.swig_type_241(_swig_i_0), C.swig_type_242(_swig_i_1)))
 	return swig_r
 }
 
@@ -2234,7 +2475,7 @@ func Rd_program_draw_memory(arg1 int64, arg2 int64, arg3 *byte, arg4 *int64, arg
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (*byte)(C._wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(C.swig_type_225(_swig_i_0), C.swig_type_226(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_227(_swig_i_4)))
+	swig_r = (*byte)(C._wrap_rd_program_draw_memory_native_e1ad0e55405e6d77(C.swig_type_243(_swig_i_0), C.swig_type_244(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_245(_swig_i_4)))
 	return swig_r
 }
 
@@ -2244,7 +2485,7 @@ func Rd_program_save(arg1 int64, arg2 int64, arg3 *byte, arg4 *byte) (_swig_ret 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (Rd_code)(C._wrap_rd_program_save_native_e1ad0e55405e6d77(C.swig_type_228(_swig_i_0), C.swig_type_229(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (Rd_code)(C._wrap_rd_program_save_native_e1ad0e55405e6d77(C.swig_type_246(_swig_i_0), C.swig_type_247(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2262,7 +2503,7 @@ func Rd_program_to_bytes(arg1 int64, arg2 int64, arg3 *int64) (_swig_ret *byte) 
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (*byte)(C._wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(C.swig_type_231(_swig_i_0), C.swig_type_232(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (*byte)(C._wrap_rd_program_to_bytes_native_e1ad0e55405e6d77(C.swig_type_249(_swig_i_0), C.swig_type_250(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2272,7 +2513,7 @@ func Rd_program_from_bytes(arg1 *byte, arg2 int64, arg3 *LoadOptions, arg4 *Erro
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int64)(C._wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_234(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int64)(C._wrap_rd_program_from_bytes_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_252(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2284,7 +2525,7 @@ func Rd_program_load_onnx(arg1 *byte, arg2 *LoadOptions, arg3 *byte, arg4 *int64
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int64)(C._wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_236(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int64)(C._wrap_rd_program_load_onnx_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_254(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2297,7 +2538,7 @@ func Rd_program_load_onnx_bytes(arg1 *byte, arg2 int64, arg3 *LoadOptions, arg4 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int64)(C._wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_238(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_239(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int64)(C._wrap_rd_program_load_onnx_bytes_native_e1ad0e55405e6d77(C.swig_voidp(_swig_i_0), C.swig_type_256(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_type_257(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2305,14 +2546,14 @@ func Rd_onnx_unsupported(arg1 int64, arg2 *byte) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(C.swig_type_240(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_rd_onnx_unsupported_native_e1ad0e55405e6d77(C.swig_type_258(_swig_i_0), C.swig_voidp(_swig_i_1)))
 	return swig_r
 }
 
 func Rd_onnx_operators(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_rd_onnx_operators_native_e1ad0e55405e6d77(C.swig_type_241(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_rd_onnx_operators_native_e1ad0e55405e6d77(C.swig_type_259(_swig_i_0)))
 	return swig_r
 }
 
@@ -2322,7 +2563,7 @@ func Rd_program_specialize(arg1 int64, arg2 *Array, arg3 int64, arg4 *Error) (_s
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int64)(C._wrap_rd_program_specialize_native_e1ad0e55405e6d77(C.swig_type_243(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_244(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int64)(C._wrap_rd_program_specialize_native_e1ad0e55405e6d77(C.swig_type_261(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_262(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2331,7 +2572,7 @@ func Rd_program_specializes(arg1 int64, arg2 *int64, arg3 *Error) (_swig_ret Rd_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (Rd_code)(C._wrap_rd_program_specializes_native_e1ad0e55405e6d77(C.swig_type_245(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (Rd_code)(C._wrap_rd_program_specializes_native_e1ad0e55405e6d77(C.swig_type_263(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 

@@ -466,6 +466,18 @@ intgo _wrap_RD_ERROR_DEADLINE_native_e1ad0e55405e6d77() {
 }
 
 
+intgo _wrap_RD_ERROR_KERNEL_CHECK_native_e1ad0e55405e6d77() {
+  enum rd_code result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_ERROR_KERNEL_CHECK;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
 intgo _wrap_RD_BOOL_native_e1ad0e55405e6d77() {
   enum rd_dtype result;
   intgo _swig_go_result;
@@ -2327,6 +2339,346 @@ intgo _wrap_rd_vmap_end_native_e1ad0e55405e6d77(long long _swig_go_0) {
   
   result = (rd_code)rd_vmap_end(arg1);
   _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_COPIES_ON_WAIT_native_e1ad0e55405e6d77() {
+  enum rd_check_copies result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_COPIES_ON_WAIT;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_COPIES_ON_START_native_e1ad0e55405e6d77() {
+  enum rd_check_copies result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_COPIES_ON_START;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_UNINITIALIZED_ERROR_native_e1ad0e55405e6d77() {
+  enum rd_check_uninitialized result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_UNINITIALIZED_ERROR;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_UNINITIALIZED_NAN_native_e1ad0e55405e6d77() {
+  enum rd_check_uninitialized result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_UNINITIALIZED_NAN;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_UNINITIALIZED_ZERO_native_e1ad0e55405e6d77() {
+  enum rd_check_uninitialized result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_UNINITIALIZED_ZERO;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_rd_kernel_begin_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, rd_check_options *_swig_go_2) {
+  rd_scope arg1 ;
+  char *arg2 = 0 ;
+  rd_check_options *arg3 = 0 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (char *)_swig_go_1;
+  arg3 = (rd_check_options *)_swig_go_2;
+  
+  result = (rd_code)rd_kernel_begin(arg1,(char const *)arg2,(struct rd_check_options const *)arg3);
+  _swig_go_result = (intgo)result; 
+  
+  return _swig_go_result;
+}
+
+
+intgo _wrap_rd_kernel_axis_native_e1ad0e55405e6d77(long long _swig_go_0, long long _swig_go_1, long long _swig_go_2, long long _swig_go_3) {
+  rd_scope arg1 ;
+  rd_dim arg2 ;
+  rd_tensor arg3 ;
+  int64_t arg4 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (rd_dim)_swig_go_1; 
+  arg3 = (rd_tensor)_swig_go_2; 
+  arg4 = (int64_t)_swig_go_3; 
+  
+  result = (rd_code)rd_kernel_axis(arg1,arg2,arg3,arg4);
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+long long _wrap_rd_kernel_input_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, long long _swig_go_2, long long _swig_go_3) {
+  rd_scope arg1 ;
+  char *arg2 = 0 ;
+  rd_tensor arg3 ;
+  int64_t arg4 ;
+  rd_tensor result;
+  long long _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (char *)_swig_go_1;
+  arg3 = (rd_tensor)_swig_go_2; 
+  arg4 = (int64_t)_swig_go_3; 
+  
+  result = rd_kernel_input(arg1,(char const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+long long _wrap_rd_kernel_output_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2, long long _swig_go_3) {
+  rd_scope arg1 ;
+  char *arg2 = 0 ;
+  rd_spec *arg3 = 0 ;
+  rd_tensor arg4 ;
+  rd_tensor result;
+  long long _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (char *)_swig_go_1;
+  arg3 = (rd_spec *)_swig_go_2;
+  arg4 = (rd_tensor)_swig_go_3; 
+  
+  result = rd_kernel_output(arg1,(char const *)arg2,(struct rd_spec const *)arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+long long _wrap_rd_kernel_scratch_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2) {
+  rd_scope arg1 ;
+  char *arg2 = 0 ;
+  rd_spec *arg3 = 0 ;
+  rd_tensor result;
+  long long _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (char *)_swig_go_1;
+  arg3 = (rd_spec *)_swig_go_2;
+  
+  result = rd_kernel_scratch(arg1,(char const *)arg2,(struct rd_spec const *)arg3);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+long long _wrap_rd_kernel_semaphores_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1, rd_spec *_swig_go_2) {
+  rd_scope arg1 ;
+  char *arg2 = 0 ;
+  rd_spec *arg3 = 0 ;
+  rd_tensor result;
+  long long _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (char *)_swig_go_1;
+  arg3 = (rd_spec *)_swig_go_2;
+  
+  result = rd_kernel_semaphores(arg1,(char const *)arg2,(struct rd_spec const *)arg3);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+intgo _wrap_rd_kernel_locate_native_e1ad0e55405e6d77(long long _swig_go_0, char *_swig_go_1) {
+  rd_scope arg1 ;
+  char *arg2 = 0 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  arg2 = (char *)_swig_go_1;
+  
+  result = (rd_code)rd_kernel_locate(arg1,(char const *)arg2);
+  _swig_go_result = (intgo)result; 
+  
+  return _swig_go_result;
+}
+
+
+intgo _wrap_rd_kernel_end_native_e1ad0e55405e6d77(long long _swig_go_0) {
+  rd_scope arg1 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (rd_scope)_swig_go_0; 
+  
+  result = (rd_code)rd_kernel_end(arg1);
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_FINDING_RACE_native_e1ad0e55405e6d77() {
+  enum rd_finding_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_FINDING_RACE;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_FINDING_UNINITIALIZED_native_e1ad0e55405e6d77() {
+  enum rd_finding_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_FINDING_UNINITIALIZED;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_FINDING_OUT_OF_BOUNDS_native_e1ad0e55405e6d77() {
+  enum rd_finding_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_FINDING_OUT_OF_BOUNDS;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_FINDING_UNMATCHED_WAIT_native_e1ad0e55405e6d77() {
+  enum rd_finding_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_FINDING_UNMATCHED_WAIT;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_FINDING_UNFINISHED_COPY_native_e1ad0e55405e6d77() {
+  enum rd_finding_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_FINDING_UNFINISHED_COPY;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_ACCESS_READ_native_e1ad0e55405e6d77() {
+  enum rd_access_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_ACCESS_READ;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_ACCESS_WRITE_native_e1ad0e55405e6d77() {
+  enum rd_access_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_ACCESS_WRITE;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_ACCESS_COPY_READ_native_e1ad0e55405e6d77() {
+  enum rd_access_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_ACCESS_COPY_READ;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_ACCESS_COPY_WRITE_native_e1ad0e55405e6d77() {
+  enum rd_access_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_ACCESS_COPY_WRITE;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_RD_ACCESS_WAIT_native_e1ad0e55405e6d77() {
+  enum rd_access_kind result;
+  intgo _swig_go_result;
+  
+  
+  result = RD_ACCESS_WAIT;
+  
+  _swig_go_result = (intgo)result; 
+  return _swig_go_result;
+}
+
+
+intgo _wrap_rd_finding_read_native_e1ad0e55405e6d77(char *_swig_go_0, rd_finding *_swig_go_1, rd_error *_swig_go_2) {
+  char *arg1 = 0 ;
+  rd_finding *arg2 = 0 ;
+  rd_error *arg3 = 0 ;
+  rd_code result;
+  intgo _swig_go_result;
+  
+  arg1 = (char *)_swig_go_0;
+  arg2 = (rd_finding *)_swig_go_1;
+  arg3 = (rd_error *)_swig_go_2;
+  
+  result = (rd_code)rd_finding_read((char const *)arg1,arg2,arg3);
+  _swig_go_result = (intgo)result; 
+  
   return _swig_go_result;
 }
 

@@ -64,8 +64,33 @@ type Memory struct {
 	Weights, Arena, Outputs int64
 }
 
+// CheckOptions mirrors rd_check_options.
+type CheckOptions struct {
+	Size                                                        uintptr
+	IgnoreRaces, Copies, Uninitialized, SkipFloatingPoint, Seed int64
+}
+
+// Access mirrors rd_access.
+type Access struct {
+	Kind, GridRank int64
+	Step           [RD_MAX_RANK]int64
+	Place          [RD_MAX_FINDING_TEXT]byte
+}
+
+// Finding mirrors rd_finding.
+type Finding struct {
+	Size              uintptr
+	Kind              int64
+	Kernel, Reference [RD_MAX_FINDING_TEXT]byte
+	Rank              int64
+	Element           [RD_MAX_RANK]int64
+	AccessCount       int64
+	Accesses          [2]Access
+}
+
 // A struct that does not carry its own size fails to compile here if the header disagrees.
 var (
+	_ [C.sizeof_rd_access]byte       = [unsafe.Sizeof(Access{})]byte{}
 	_ [C.sizeof_rd_error]byte        = [unsafe.Sizeof(Error{})]byte{}
 	_ [C.sizeof_rd_spec]byte         = [unsafe.Sizeof(Spec{})]byte{}
 	_ [C.sizeof_rd_array]byte        = [unsafe.Sizeof(Array{})]byte{}

@@ -19,6 +19,13 @@ public final class Control {
     Tensor apply(Scope scope, List<Tensor> state);
   }
 
+  /** One trip of a {@link #forLoop}. */
+  @FunctionalInterface
+  public interface Step {
+    /** Returns the next state. */
+    List<Tensor> apply(Tensor i, List<Tensor> state);
+  }
+
   /** Stands among the axes of {@link #vmap} for an argument that every example gets whole. */
   public static final int SHARED = Integer.MIN_VALUE;
 
@@ -69,6 +76,49 @@ public final class Control {
             });
     pass(trip.next, (all, count) -> Native.rd_while_end(scope, trip.goesOn, all, count));
     return scope.results();
+  }
+
+  /** Does what {@code if (predicate) body.run()} would, for the body's writes. */
+  public static void when(Scope scope, Tensor predicate, Runnable body) {
+    requireNonNull(body, "the body is null");
+    Body ifTrue =
+        (same, none) -> {
+          body.run();
+          return none;
+        };
+    cond(scope, predicate, ifTrue, (same, none) -> none);
+  }
+
+  /** Like {@link #forLoop(Scope, Operand, Operand, Step, Tensor...)}. */
+  public static List<Tensor> forLoop(
+      Scope scope, long lower, long upper, Step body, Tensor... state) {
+    return forLoop(scope, Scalar.of(lower), Scalar.of(upper), body, state);
+  }
+
+  /**
+   * Replaces the state with what body gives for each i from lower up to upper, and returns the last
+   * one. It is a {@link #whileLoop}, so the body is called once, with a tensor as i.
+   */
+  public static List<Tensor> forLoop(
+      Scope scope, Operand lower, Operand upper, Step body, Tensor... state) {
+    requireNonNull(scope, "the scope is null");
+    requireNonNull(lower, "the lower bound is null");
+    requireNonNull(upper, "the upper bound is null");
+    requireNonNull(body, "the body is null");
+    List<Tensor> first = new ArrayList<>(Tensor.checkedCopy(state, "state tensor"));
+    Tensor model = upper instanceof Tensor bound ? bound : first.isEmpty() ? null : first.get(0);
+    first.add(0, scope.asTensor(lower, model == null ? Device.CPU : scope.device(model)));
+    Body trip =
+        (same, all) -> {
+          // First, as the body may write to its copy of i.
+          List<Tensor> next = new ArrayList<>(List.of(scope.add(all.get(0), 1)));
+          next.addAll(
+              Tensor.checkedCopy(body.apply(all.get(0), all.subList(1, all.size())), "result"));
+          return next;
+        };
+    Test test = (same, all) -> scope.less(all.get(0), upper);
+    List<Tensor> last = whileLoop(scope, test, trip, first.toArray(Tensor[]::new));
+    return last.subList(1, last.size());
   }
 
   /** Like {@link #vmap(Body, int[], int[])}, along the first axis of each tensor. */

@@ -10,6 +10,7 @@ import java.util.stream.LongStream;
 abstract class Recorder extends Handle {
   final Words words = new Words();
   int openCaptures;
+  boolean inKernel;
 
   Recorder(long value) {
     super(value, null);
@@ -23,7 +24,15 @@ abstract class Recorder extends Handle {
 
   /** Records the op whose arguments are in {@link #words}, and returns its first result. */
   final Tensor apply(int op) {
-    return new Tensor(words.apply(this, op), this);
+    return new Tensor(perform(op), this);
+  }
+
+  /** Like {@link #apply}, but returns the handle. In a kernel, any op may load or store. */
+  final long perform(int op) {
+    if (inKernel) {
+      Native.rd_kernel_locate(this, Caller.place());
+    }
+    return words.apply(this, op);
   }
 
   abstract DType dtype(Tensor x);

@@ -22,6 +22,7 @@ public abstract class RondelException extends RuntimeException {
       case Native.RD_ERROR_UNSUPPORTED -> new Unsupported(message);
       case Native.RD_ERROR_CANCELLED -> new Cancelled(Thread.currentThread().isInterrupted() ? message + "; its thread is interrupted" : message);
       case Native.RD_ERROR_DEADLINE -> new Deadline(message);
+      case Native.RD_ERROR_KERNEL_CHECK -> new KernelCheck(message);
       default -> new Internal(message);
     };
   }
@@ -113,6 +114,20 @@ public abstract class RondelException extends RuntimeException {
 
     Deadline(String message) {
       super(message);
+    }
+  }
+
+  /** The checker has found something wrong with a {@link Kernel}. */
+  public static final class KernelCheck extends RondelException {
+    private static final long serialVersionUID = 1;
+
+    KernelCheck(String message) {
+      super(message);
+    }
+
+    /** Returns what is wrong, with the element and the accesses. */
+    public Finding finding() {
+      return Finding.read(getMessage());
     }
   }
 

@@ -201,6 +201,13 @@ public final class Scope extends Ops implements AutoCloseable {
     }
   }
 
+  /** Makes a number into a tensor on the device. */
+  Tensor asTensor(Operand operand, Device device) {
+    return operand instanceof Tensor x
+        ? x
+        : full(Shape.of(), (Scalar) operand, options -> options.device(device));
+  }
+
   Map<String, Tensor> namedResults() {
     Map<String, Tensor> byName = new LinkedHashMap<>();
     List<Tensor> tensors = results();

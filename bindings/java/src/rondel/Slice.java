@@ -8,11 +8,11 @@ public final class Slice {
   public static final Slice ALL = new Slice(null, null, null);
 
   // Null takes the default.
-  final Scalar start;
-  final Scalar stop;
+  final Operand start;
+  final Operand stop;
   final Scalar step;
 
-  private Slice(Scalar start, Scalar stop, Scalar step) {
+  private Slice(Operand start, Operand stop, Scalar step) {
     this.start = start;
     this.stop = stop;
     this.step = step;
@@ -33,6 +33,11 @@ public final class Slice {
     return new Slice(requireNonNull(start, "the slice's start is null"), stop, step);
   }
 
+  /** Returns this slice with a tensor as its start, which only a kernel's reference takes. */
+  public Slice from(Tensor start) {
+    return new Slice(requireNonNull(start, "the slice's start is null"), stop, step);
+  }
+
   /** Returns this slice with another stop, which it does not include. */
   public Slice to(long stop) {
     return new Slice(start, Scalar.of(stop), step);
@@ -40,6 +45,11 @@ public final class Slice {
 
   /** Returns this slice with a symbolic stop, which it does not include. */
   public Slice to(Dim stop) {
+    return new Slice(start, requireNonNull(stop, "the slice's stop is null"), step);
+  }
+
+  /** Returns this slice with a tensor as its stop, which must be the start plus a size. */
+  public Slice to(Tensor stop) {
     return new Slice(start, requireNonNull(stop, "the slice's stop is null"), step);
   }
 

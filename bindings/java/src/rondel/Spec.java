@@ -210,7 +210,7 @@ public final class Spec {
     return new Spec(name, spec.dtype(0), shape, spec.device(0), Kind.TENSOR, null, null);
   }
 
-  private NativeArrays toNative() {
+  NativeArrays toNative() {
     NativeArrays spec = new NativeArrays(1);
     spec.describe(0, dtype, device, shape().dims().stream().mapToLong(size -> size.value).toArray());
     return spec;

@@ -184,7 +184,7 @@ final class Words {
     }
   }
 
-  private void putSlicePart(String name, Scalar part) {
+  private void putSlicePart(String name, Operand part) {
     if (part == null) {
       putNone();
     } else {
