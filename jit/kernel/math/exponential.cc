@@ -1,6 +1,7 @@
 #include "jit/kernel/math/exponential.h"
 
 #include <numbers>
+#include <vector>
 
 #include "jit/kernel/math/coefficients.h"
 
@@ -80,6 +81,21 @@ Reg ErfFloat64(Reg x) {
 Reg Exp(Reg x) {
   const auto [r, root] = Reduce(x);
   return ExpNearZero(r) * root * root;
+}
+
+Reg Decay(Reg x) {
+  if (IsDouble(x)) return Exp(x);
+  // The power of two is this much too large, and the polynomial as much too small, so that one
+  // product reaches the subnormals. The lowest power is 0, as in Reduce.
+  constexpr int kLift = 32;
+  const int bias = ExponentBias(x) + kLift;
+  x = AtLeast(x, -bias * ln2);
+  const RoundedProduct count = RoundProduct(x, 1 / ln2, bias);
+  std::vector<double> lowered = {1, 1};
+  lowered.insert(lowered.end(), std::begin(kDecay32), std::end(kDecay32));
+  for (double& coefficient : lowered) coefficient *= PowerOfTwo(-kLift);
+  const Reg rest = SubtractMultiple(x, count.value, {kLn2Parts32[0], kLn2Parts32[1]});
+  return Polynomial(rest, lowered) * Bitcast(count.low_bits << FractionBits(x), x.dtype());
 }
 
 Reg PreciseExp(Pair x) {

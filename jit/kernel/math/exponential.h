@@ -7,6 +7,8 @@
 namespace rondel::math {
 
 Reg Exp(Reg x);
+// For x that is not above zero. In float32 that saves a clamp, a term and a product.
+Reg Decay(Reg x);
 // For float64. Little but the last rounding adds to the error.
 Reg PreciseExp(Pair x);
 Reg Expm1(Reg x);

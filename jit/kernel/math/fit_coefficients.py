@@ -79,6 +79,7 @@ def erf_far_sample(x: Real) -> Sample:
 
 FITS = (
     Fit("Exp", "exp(r) = 1 + r + r^2 P(r)", exp_sample, (-0.694, 0.694), {32: 6, 64: 13}),
+    Fit("Decay", "exp(r) = 1 + r + r^2 P(r)", exp_sample, (-0.347, 0.347), {32: 5}),
     Fit("Tanh", "expm1(2r) = 2r + r^2 P(r)", tanh_sample, (-0.174, 0.174), {32: 5}),
     Fit("Log", "2 atanh(s) = 2s + s^3 P(s^2)", log_sample, (0, 0.172), {32: 3, 64: 7}),
     Fit("Pow", "2 atanh(s) = 2s + 2s^3/3 + s^5 P(s^2)", precise_log_sample, (0, 0.172), {64: 8}),

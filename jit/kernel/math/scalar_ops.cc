@@ -100,4 +100,6 @@ loop::Reg EmitScalarOp(ScalarOp op, DType result, absl::Span<const loop::Reg> op
   return math::Convert(value, result);
 }
 
+loop::Reg EmitDecay(loop::Reg x) { return math::Decay(x); }
+
 }  // namespace rondel

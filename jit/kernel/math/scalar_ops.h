@@ -12,4 +12,7 @@ namespace rondel {
 // lanes that are masked off may hold anything.
 loop::Reg EmitScalarOp(ScalarOp op, DType result, absl::Span<const loop::Reg> operands);
 
+// The exponential of a float32 or a float64 that is not above zero, which takes less work.
+loop::Reg EmitDecay(loop::Reg x);
+
 }  // namespace rondel

@@ -13,6 +13,18 @@ bool IsFloat32Sum(const Node& node) {
          node.type().dtype == DType::kFloat32;
 }
 
+// The plain instruction passes on a new NaN. To keep an old one, setting every bit is cheaper than
+// choosing between the two.
+Reg Combine(ScalarOp op, Reg before, Reg x) {
+  if (!IsFloat(x.dtype()) || (op != ScalarOp::kMax && op != ScalarOp::kMin)) {
+    return EmitScalarOp(op, x.dtype(), {before, x});
+  }
+  loop::Builder& builder = *x.builder;
+  const DType bits = SignedOfSize(SizeOf(x.dtype()));
+  const Reg extreme = builder.Bitcast(op == ScalarOp::kMax ? Max(before, x) : Min(before, x), bits);
+  return builder.Bitcast(extreme | -builder.Convert(before != before, bits), x.dtype());
+}
+
 }  // namespace
 
 Reg CombineLanes(Reg vector, absl::FunctionRef<Reg(Reg, Reg)> combine) {
@@ -53,10 +65,9 @@ Reg Accumulator::Identity(DType dtype, int lanes) {
 void Accumulator::Add(Point& point, int element) {
   const DType dtype = partial_.type.dtype;
   const Reg before = builder_.Get(partial_);
-  const Reg after =
-      op_ == ScalarOp::kAdd && dtype == dtype_
-          ? point.AddTo(before, element)
-          : EmitScalarOp(op_, dtype, {before, builder_.Convert(point.ValueOf(element), dtype)});
+  const Reg after = op_ == ScalarOp::kAdd && dtype == dtype_
+                        ? point.AddTo(before, element)
+                        : Combine(op_, before, builder_.Convert(point.ValueOf(element), dtype));
   const Reg mask = Both(point.lanes().mask, point.lanes().exists);
   builder_.Set(partial_, mask ? Select(mask, after, before) : after);
 }

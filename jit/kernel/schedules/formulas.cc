@@ -27,6 +27,22 @@ int64_t CostOf(ScalarOp op) {
   return op == ScalarOp::kSqrt || (op >= ScalarOp::kFloorDiv && op <= ScalarOp::kHypot) ? 8 : 1;
 }
 
+// Whether it is x - max(x) along some axes, as in a softmax.
+bool IsLessItsMaximum(const Value& value) {
+  if (value->opcode() != Opcode::kMap || value->operation().scalar_op != ScalarOp::kSub)
+    return false;
+  const Value& x = value->operand(0);
+  const Value& spread = value->operand(1);
+  const Value& top = spread->opcode() == Opcode::kReshape ? spread->operand(0) : spread;
+  if (top->opcode() != Opcode::kReduce || top->operation().scalar_op != ScalarOp::kMax ||
+      top->operand(0).node() != x.node()) {
+    return false;
+  }
+  Shape kept = x.shape();
+  for (const int64_t axis : top->ints()) kept[axis] = 1;
+  return spread.rank() == 0 || spread.shape() == kept;
+}
+
 }  // namespace
 
 int Formulas::ReadOperand(const Value& operand, const Index& index) {
@@ -134,7 +150,10 @@ int Formulas::Inline(const Node& node, const Index& index, int guard) {
       for (const Value& operand : node.operands()) {
         operands.push_back(Element(operand, BroadcastIndex(index, operand.shape()), guard));
       }
-      return Apply(node.operation().scalar_op, dtype, std::move(operands));
+      const int id = Apply(node.operation().scalar_op, dtype, std::move(operands));
+      formulas_[id].decays =
+          formulas_[id].op == ScalarOp::kExp && IsLessItsMaximum(node.operand(0));
+      return id;
     }
     default:
       return Element(node.operand(0), SourceIndex(node, index), guard);

@@ -34,6 +34,8 @@ struct Formula {
   uint64_t bits = 0;
   absl::InlinedVector<int, 3> operands = {};
   int uses = 0;
+  // An exponential whose operand is never above zero.
+  bool decays = false;
 };
 
 inline constexpr int kNoFormula = -1;

@@ -80,6 +80,7 @@ Reg Point::Apply(const Formula& formula) {
   }
   absl::InlinedVector<Reg, 3> operands;
   for (const int operand : formula.operands) operands.push_back(ValueOf(operand));
+  if (formula.decays) return EmitDecay(operands[0]);
   if (formula.op == ScalarOp::kMax || formula.op == ScalarOp::kMin) {
     if (const Reg limited = Limited(formula.op, operands[0], formulas_[formula.operands[1]]))
       return limited;

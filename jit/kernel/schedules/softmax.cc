@@ -7,8 +7,7 @@
 namespace rondel::kernel {
 
 Reg Softmax::Relative(Reg score, Reg top) {
-  return EmitScalarOp(ScalarOp::kExp, score.dtype(),
-                      {score - Select(top == -INFINITY, Like(top, 0), top)});
+  return EmitDecay(score - Select(top == -INFINITY, Like(top, 0), top));
 }
 
 Reg Softmax::Guarded(Reg weight) const {
