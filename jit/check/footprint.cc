@@ -60,7 +60,10 @@ void ForEachRow(const Sizes& shape, const Visit& visit) {
   Sizes row(shape.empty() ? 0 : shape.size() - 1, 0);
   for (int64_t offset = 0; offset < count; offset += shape.empty() ? 1 : shape.back()) {
     if (!visit(row, offset)) return;
-    for (size_t axis = row.size(); axis-- > 0 && ++row[axis] == shape[axis];) row[axis] = 0;
+    for (size_t axis = row.size(); axis-- > 0;) {
+      if (++row[axis] < shape[axis]) break;
+      row[axis] = 0;
+    }
   }
 }
 

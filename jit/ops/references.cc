@@ -76,7 +76,7 @@ Result LoadMasked(Context& c, const Tensor& ref, const Index& index, const Tenso
                   const std::optional<Operand>& other) {
   RD_ASSIGN_OR_RETURN(const Value wanted, ReadMask(c, mask));
   RD_ASSIGN_OR_RETURN(const Selection source, Select(c, ref, index, wanted));
-  const Value loaded = c.tracer().kernel()->LoadFrom(c.tracer(), source, wanted);
+  Value loaded = c.tracer().kernel()->LoadFrom(c.tracer(), source, wanted);
   if (!other) return loaded;
   RD_ASSIGN_OR_RETURN(const Value fill, ReadFor(c, *other, source.type));
   return build::Select(wanted, loaded, fill);

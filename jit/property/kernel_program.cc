@@ -77,7 +77,7 @@ Tensor KernelWriter::Input(const char* name, const Tensor& tensor, bool is_writa
 }
 
 Tensor KernelWriter::Output(const char* name, const TensorType& type,
-                            std::optional<Tensor> initial) {
+                            const std::optional<Tensor>& initial) {
   return tracer_.kernel()->AddOutput(tracer_, name, type, Device::kCpu, initial).value();
 }
 

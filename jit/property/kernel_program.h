@@ -49,7 +49,8 @@ class KernelWriter {
   // Gives the program id. The size is a dim or a tensor.
   Tensor Axis(const Word& size, bool is_parallel = false);
   Tensor Input(const char* name, const Tensor& tensor, bool is_writable = false);
-  Tensor Output(const char* name, const TensorType& type, std::optional<Tensor> initial = {});
+  Tensor Output(const char* name, const TensorType& type,
+                const std::optional<Tensor>& initial = {});
   Tensor Scratch(const char* name, const TensorType& type);
   Tensor Semaphores(const char* name, const Shape& shape = {});
   void Locate(std::string place) { tracer_.kernel()->Locate(std::move(place)); }

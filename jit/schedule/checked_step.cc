@@ -17,6 +17,7 @@ namespace {
 Graph GraphOf(const Operation& operation, const KernelCall& call) {
   std::vector<Value> operands;
   std::vector<Graph::Input> inputs;
+  inputs.reserve(call.operand_count);
   for (int i = 0; i < call.operand_count; ++i) {
     inputs.push_back({operands.emplace_back(build::Parameter(call.TypeOf(i)))});
   }

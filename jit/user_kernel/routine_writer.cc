@@ -261,9 +261,11 @@ void RoutineWriter::Compute(const std::vector<Assignment>& assignments, bool tak
 void RoutineWriter::AddSteps(const Schedule& schedule, const std::vector<Place>& inputs,
                              const std::vector<Place>& outputs) {
   std::vector<Place> slots;
+  slots.reserve(schedule.executable.arena.size());
   for (const ArenaSlot& slot : schedule.executable.arena) slots.push_back(NewTemporary(slot.bytes));
   for (const Step& step : schedule.executable.run) {
     std::vector<Place> buffers;
+    buffers.reserve(step.buffers.size());
     for (const auto [kind, index] : step.buffers) {
       buffers.push_back(kind == Location::Kind::kInput    ? inputs[index]
                         : kind == Location::Kind::kOutput ? outputs[index]
