@@ -40,3 +40,9 @@ load("//third_party/toolchain:repository.bzl", "toolchain_repository")
 toolchain_repository(name = "toolchain")
 
 register_toolchains("//third_party/toolchain:gcc")
+
+load("//third_party/sanitizers:toolchain.bzl", "sanitizer_header")
+
+sanitizer_header(name = "asan")
+
+sanitizer_header(name = "tsan")

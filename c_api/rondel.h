@@ -212,6 +212,7 @@ RD_API rd_code rd_dim_symbol(const char* name, int64_t min, int64_t max, rd_dim*
 /* The symbol with a value attached: an integer that changes with no new capture. */
 RD_API rd_code rd_dim_bind(rd_scope scope, rd_dim symbol, int64_t value, rd_dim* dim);
 
+/* Arithmetic on dims, literal or symbolic. Division and remainder round down, as Python's do. */
 typedef enum rd_dim_op {
   RD_DIM_ADD = 0,
   RD_DIM_SUBTRACT = 1,

@@ -9,6 +9,7 @@
 #include "jit/cache/disk_cache.h"
 #include "jit/check/checked_runner.h"
 #include "jit/codegen/codegen.h"
+#include "jit/codegen/dump.h"
 #include "jit/graph/devices.h"
 #include "jit/graph/verify.h"
 #include "jit/interpret/interpreted_runner.h"
@@ -46,6 +47,7 @@ absl::StatusOr<Graph> RunPasses(Graph graph, const Machine& machine, bool fuses)
   if (!fuses) graph = SeparateOps(graph);
   // Equal nodes of two devices may have merged.
   graph = PlaceOnDevices(graph);
+  RD_RETURN_IF_ERROR(codegen::DumpText("lowered", [&] { return graph.ToString(); }));
   RD_RETURN_IF_ERROR(Verify(graph));
   return graph;
 }

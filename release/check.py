@@ -99,7 +99,7 @@ def unpack_archive() -> str:
 
 
 def with_pip(project: Project, requirement: str) -> None:
-    project.write_snippet("score.py", block("python", "Rondel"))
+    project.write_snippet("score.py", block("python", "Python"))
     project.run_snippet(
         "python -m venv --without-pip venv",
         f"pip --python venv/bin/python install {requirement}",

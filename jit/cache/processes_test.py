@@ -114,6 +114,14 @@ class ProcessesTest(unittest.TestCase):
             self.assertGreater(self.compiles(limit), 0)
             self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_a_process_that_is_killed_as_it_fills_it_harms_no_other(self):
+        with self.start() as process:
+            while not self.entries():
+                self.assertIsNone(process.poll())
+            process.kill()
+        self.compiles()
+        self.assertEqual(self.compiles(), 0)
+
     def test_processes_may_fill_it_at_once(self):
         counts = [self.finish(process) for process in [self.start() for _ in range(3)]]
         self.assertGreaterEqual(sum(counts), len(self.entries()))

@@ -3,7 +3,10 @@
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -191,6 +194,39 @@ TEST_F(StoreTest, AReaderNeverSeesPartOfAWrite) {
     write_and_read();
   }
   EXPECT_EQ(Entries().size(), 1);
+}
+
+TEST_F(StoreTest, AWriterThatIsKilledLeavesWholeEntriesAndDraftsThatAgeOut) {
+  constexpr int kKeys = 4;
+  constexpr int64_t kBlocks = 2000;
+  const auto value_of = [](int key) { return std::string(64 * kBlock, static_cast<char>(key)); };
+  const auto drafts = [&] {
+    return std::ranges::count_if(Entries(),
+                                 [](auto& path) { return path.extension() != ".rondel-entry"; });
+  };
+  Open(kBlocks);
+  for (int round = 0; round < 20 || drafts() == 0; ++round) {
+    ASSERT_LT(round, 2000) << "no writer died in the middle of an entry";
+    const pid_t writer = fork();
+    ASSERT_GE(writer, 0);
+    if (writer == 0) {
+      for (int key = 0;; key = (key + 1) % kKeys) Open(kBlocks).Insert(Key(key), value_of(key));
+    }
+    usleep(round % 50 * 200);
+    kill(writer, SIGKILL);
+    waitpid(writer, nullptr, 0);
+    for (int key = 0; key < kKeys; ++key) {
+      ASSERT_TRUE(Open(kBlocks).Find(Key(key)).value_or(value_of(key)) == value_of(key));
+    }
+    for (const fs::path& path : Entries()) {
+      if (path.extension() == ".rondel-entry") {
+        ASSERT_GT(fs::file_size(path), value_of(0).size());
+      }
+    }
+  }
+  for (int key = 0; key < 40; ++key) Open(kBlocks).Insert(Key(key), value_of(key));
+  EXPECT_TRUE(Open(kBlocks).Find(Key(39)) == value_of(39));
+  EXPECT_EQ(drafts(), 0);
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "absl/container/flat_hash_map.h"
 #include "jit/codegen/cpu/x86_compiler.h"
 #include "jit/codegen/cuda/ptx_compiler.h"
-#include "jit/codegen/dump.h"
 #include "jit/codegen/image_cache.h"
 #include "jit/codegen/large_stack.h"
 #include "runtime/counters.h"
@@ -86,7 +85,6 @@ absl::Status Run(Job& job, Targets targets) {
   std::unique_ptr<Compiler> compiler = Shared::Get().Borrow(*job.kernel, targets);
   RD_ASSIGN_OR_RETURN(CodeImage image, compiler->Compile(*job.kernel));
   Shared::Get().Return(job.key.second, std::move(compiler));
-  RD_RETURN_IF_ERROR(codegen::Dump(*job.kernel, image));
   job.image = std::make_shared<const CodeImage>(std::move(image));
   Shared::Get().Insert(job.key, job.image);
   return absl::OkStatus();

@@ -1,4 +1,4 @@
-// What bounds the time and the memory that a file can ask for. docs/onnx.md states these.
+// What bounds the time and the memory that a file can ask for. docs/limits.md states these.
 #pragma once
 
 #include <cstdint>

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "jit/codegen/codegen.h"
 #include "jit/graph/devices.h"
 #include "jit/text/program_text.h"
 #include "jit/trace/program.h"
@@ -64,7 +65,10 @@ absl::StatusOr<std::vector<SavedCode>> CodesFor(absl::Span<const std::string> ta
 absl::Status TracedProgram::Save(const std::string& path,
                                  absl::Span<const std::string> targets) const {
   RD_ASSIGN_OR_RETURN(const SavedProgram saved, Pack(targets));
-  return WriteSavedFile(path, saved);
+  absl::Status status;
+  // That thread blocks signals, so a limit on the size of files fails the write, not the host.
+  RunOnLargeStack([&] { status = WriteSavedFile(path, saved); });
+  return status;
 }
 
 absl::StatusOr<SavedProgram> TracedProgram::Pack(absl::Span<const std::string> targets) const {

@@ -189,6 +189,9 @@ TEST_F(ThreadPool, OthersStealTheShareOfAStuckThread) {
 }
 
 TEST_F(ThreadPool, WorkersThatNeverRunStallNobody) {
+#if __has_feature(thread_sanitizer)
+  GTEST_SKIP() << "ThreadSanitizer holds back a signal to a thread that sleeps on a futex";
+#endif
   static std::atomic<int> frozen;
   static std::atomic<bool> thawed;
   frozen = 0;

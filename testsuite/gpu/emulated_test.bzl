@@ -22,8 +22,8 @@ def emulated_test(name, program, arguments = [], environment = {}, data = [], as
         size = "large",
         args = flags + ["$(rootpath %s)" % program] + arguments,
         data = [_DRIVER, program] + data,
-        main = "emulate.py",
-        deps = [":emulate"],
+        main = "//testsuite/gpu:emulate.py",
+        deps = ["//testsuite/gpu:emulate"],
     )
 
 def emulated_suite_test(language, patterns = [], name = None, device = "cuda"):

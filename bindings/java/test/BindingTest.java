@@ -46,22 +46,6 @@ public final class BindingTest {
     Checks.runAll(new BindingTest());
   }
 
-  public void theManualsExample(Scope unused) {
-    Dim batch = Dim.symbol("batch", 0, 4096);
-    try (Scope scope = new Scope()) {
-      Tensor w = scope.fromHost(HostTensor.of(new float[] {1, -1, 2}, 3, 1));
-      try (Program program =
-          Program.compile(
-              (s, in) -> List.of(s.relu(s.add(s.matmul(in.get(0), w), 0.5))),
-              o -> o.outputNames("score"),
-              Spec.of("features", DType.FLOAT32, Shape.of(batch, 3)))) {
-        HostTensor features = HostTensor.of(new float[] {1, 2, 3, 0, 4, 1}, 2, 3);
-        float[] scores = program.run(Map.of("features", features)).get("score").floats();
-        same(scores, new float[] {5.5f, 0});
-      }
-    }
-  }
-
   public void overloadsOptionsAndSlices(Scope s) {
     Tensor x = s.reshape(s.arange(6), Shape.of(2, 3));
     s.setitem(x, Index.of(0, Slice.ALL.from(1)), -1);

@@ -8,6 +8,10 @@
 #include "jit/codegen/target.h"
 #include "llvm/IR/Module.h"
 
+#if __has_feature(address_sanitizer)
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace rondel::codegen {
 namespace {
 
@@ -58,6 +62,9 @@ TEST(LinkImage, RefusesWritableData) {
 }
 
 TEST(X86Compiler, ReturnsWhatLlvmWouldAbortOn) {
+#if __has_feature(address_sanitizer)
+  const __lsan::ScopedDisabler what_the_error_passes_through_is_leaked;
+#endif
   EXPECT_THAT(Refusal([](IrBuilder& ir, llvm::Value*) { ir.CreateRet(ir.getInt32(1)); }),
               HasSubstr("LLVM failed"));
   EXPECT_THAT(Refusal([](IrBuilder&, llvm::Value*) { llvm::report_fatal_error("no way on"); }),

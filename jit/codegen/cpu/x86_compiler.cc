@@ -3,7 +3,10 @@
 #include "jit/codegen/cpu/link_image.h"
 #include "jit/codegen/cpu/masked_ternlog.h"
 #include "jit/codegen/cpu/x86_target.h"
+#include "jit/codegen/dump.h"
 #include "jit/codegen/lower.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/ScopedPrinter.h"
 #include "runtime/errors.h"
 
 namespace rondel::codegen {
@@ -23,7 +26,14 @@ absl::StatusOr<std::string> X86Compiler::EmitKernel(const loop::Kernel& kernel, 
 absl::StatusOr<std::string> X86Compiler::EmitAt(CpuLevel level, const loop::Kernel& kernel,
                                                 Output output) {
   const X86Target target(level);
-  return emitter_.Emit([&](llvm::Module& module) { LowerKernel(kernel, target, module); }, output);
+  absl::Status dumped;
+  const auto fill = [&](llvm::Module& module) {
+    LowerKernel(kernel, target, module);
+    dumped = DumpCpuKernel(kernel, [&] { return llvm::to_string(module); });
+  };
+  absl::StatusOr<std::string> emitted = emitter_.Emit(fill, output);
+  RD_RETURN_IF_ERROR(dumped);
+  return emitted;
 }
 
 absl::StatusOr<CodeImage> X86Compiler::Compile(const loop::Kernel& kernel) {

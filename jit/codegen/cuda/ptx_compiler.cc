@@ -10,6 +10,7 @@
 #include "absl/strings/substitute.h"
 #include "jit/codegen/codegen.h"
 #include "jit/codegen/cuda/ptx_target.h"
+#include "jit/codegen/dump.h"
 #include "jit/codegen/lower.h"
 #include "runtime/errors.h"
 
@@ -55,7 +56,9 @@ PtxCompiler::PtxCompiler(int capability)
 
 absl::StatusOr<CodeImage> PtxCompiler::Compile(const loop::Kernel& kernel) {
   RD_ASSIGN_OR_RETURN(std::string ptx, Assembly(kernel));
-  return CodeImage{.bytes = std::move(ptx), .name = EntryOf(kernel)};
+  CodeImage image = {.bytes = std::move(ptx), .name = EntryOf(kernel)};
+  RD_RETURN_IF_ERROR(DumpGpuKernel(kernel, image));
+  return image;
 }
 
 absl::StatusOr<std::string> PtxCompiler::Assembly(const loop::Kernel& kernel) {

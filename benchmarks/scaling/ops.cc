@@ -1,13 +1,13 @@
-// Measures how the time to trace and to compile grows with the number of ops, for several shapes of
-// graph. Arguments choose shapes by name. See docs/benchmarks.md.
+// Measures how the time and memory to trace and to compile grow with the number of ops, for several
+// shapes of graph. Arguments choose shapes by name. See docs/benchmarks.md.
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 #include <vector>
 
+#include "benchmarks/scaling/meters.h"
 #include "rondel.h"
 #include "rondel_ops.h"
 
@@ -114,19 +114,6 @@ constexpr std::array<Graph, 10> kGraphs = {{
      [](int ops) { return ops / 2.0F + 1; }},
 }};
 
-class Stopwatch {
- public:
-  // The seconds since the last lap.
-  double Lap() {
-    const auto before = last_;
-    last_ = std::chrono::steady_clock::now();
-    return std::chrono::duration<double>(last_ - before).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-};
-
 constexpr rd_spec kSpec = {.dtype = RD_FLOAT32, .rank = 1, .shape = {kWidth}};
 
 rd_tensor Ones(rd_scope s) {
@@ -189,18 +176,21 @@ Seconds Measure(const Graph& graph, int ops) {
 int main(int argc, char** argv) {
   setenv("RONDEL_CACHE_MB", "0", /*replace=*/1);
   const std::vector<std::string_view> chosen(argv + 1, argv + argc);
-  std::puts("Microseconds for each op:\n\n| Graph | Ops | Trace | Compile | First call | Jit |");
-  std::puts("|---|---|---|---|---|---|");
+  std::puts("Microseconds and peak bytes for each op:\n");
+  std::puts(
+      "| Graph | Ops | Trace | Compile | First call | Jit | Bytes "
+      "|\n|---|---|---|---|---|---|---|");
   for (const Graph& graph : kGraphs) {
     if (!chosen.empty() && std::ranges::count(chosen, graph.name) == 0) continue;
     for (const int ops : kOpCounts) {
       // This leaves the few distinct kernels in memory, or LLVM's time would hide the rest.
       if (ops != kOpCounts.back()) Measure(graph, ops);
+      const PeakMemory peak;
       const Seconds seconds = Measure(graph, ops);
       const double scale = 1e6 / ops;
-      std::printf("| %s | %d | %.2f | %.2f | %.2f | %.2f |\n", graph.name, ops,
+      std::printf("| %s | %d | %.2f | %.2f | %.2f | %.2f | %.0f |\n", graph.name, ops,
                   seconds.trace * scale, seconds.compile * scale, seconds.first_call * scale,
-                  seconds.jit * scale);
+                  seconds.jit * scale, peak.Bytes() / ops);
       std::fflush(stdout);
     }
   }
