@@ -53,7 +53,8 @@ class Flight {
 
   Evaluation Run() {
     const IfLostToFork abandon([&] {
-      has_overwritten_ = true;
+      // Only a loop or a custom op lets a fork in once the run has changed anything.
+      has_overwritten_ = has_regions_;
       Land();
     });
     Evaluation evaluation = {status_, graph_.has_value(), std::move(choice_.changed_number)};
@@ -178,7 +179,8 @@ class Flight {
           (referenced && (node.marks.written_cell != 0 || (is_work && wanted_again)));
       devices[i] = node.home.load(std::memory_order_relaxed).value_or(devices[i]);
       if (stored) outputs_.push_back({pending[i], i, devices[i]});
-      has_check = has_check || node.opcode() == Opcode::kCheck || HasRegions(node.opcode());
+      has_regions_ = has_regions_ || HasRegions(node.opcode());
+      has_check = has_check || has_regions_ || node.opcode() == Opcode::kCheck;
       for (int operand = 0; operand < std::ssize(node.operands()); ++operand) {
         const int index = pending.IndexOf(node.operand(operand));
         devices[index] = DeviceOfOperand(node, operand, devices[i]);
@@ -308,6 +310,7 @@ class Flight {
   Unbinder unbinder_;
   ProgramChoice choice_;
   std::optional<Graph> graph_;
+  bool has_regions_ = false;
   bool airborne_ = false;
   bool succeeded_ = false;
   bool has_overwritten_ = false;
