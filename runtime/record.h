@@ -84,6 +84,12 @@ class RecordReader {
   void Read(std::string& text) { text = wire_.ReadString(); }
   void Read(Dim& dim) { dim = wire_.ReadDim(); }
 
+  void Read(DType& dtype) {
+    const int64_t number = wire_.ReadInteger();
+    if (number < 0 || number >= kDTypeCount) return wire_.Fail();
+    dtype = static_cast<DType>(number);
+  }
+
   void Read(Device& device) {
     const int64_t number = wire_.ReadInteger();
     if (number < 0 || number >= kDeviceCount) return wire_.Fail();

@@ -49,5 +49,17 @@ TEST(RecordTest, MovesEveryGpuAndNoCpu) {
   EXPECT_EQ(read->devices, (std::vector{Device::kCpu1, GpuDevice(3)}));
 }
 
+TEST(Record, RefusesANumberThatIsNoDType) {
+  for (const int number : {kDTypeCount - 1, kDTypeCount}) {
+    RecordWriter writer;
+    writer.Write(number);
+    const std::string bytes = std::move(writer).Finish();
+    RecordReader reader(bytes);
+    DType dtype = DType::kBool;
+    reader.Read(dtype);
+    EXPECT_EQ(reader.finished(), number < kDTypeCount);
+  }
+}
+
 }  // namespace
 }  // namespace rondel

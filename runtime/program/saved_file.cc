@@ -128,8 +128,7 @@ absl::StatusOr<Header> CheckWhole(absl::string_view file) {
 bool IsKnown(const Manifest& manifest) {
   for (const auto* ports : {&manifest.inputs, &manifest.outputs, &manifest.captured}) {
     for (const Port& port : *ports) {
-      if (static_cast<int>(port.type.dtype) >= kDTypeCount || port.type.rank() > kMaxRank ||
-          port.kind > Signature::Kind::kDim) {
+      if (port.type.rank() > kMaxRank || port.kind > Signature::Kind::kDim) {
         return false;
       }
     }
