@@ -136,7 +136,8 @@ bool IsKnown(const Manifest& manifest) {
   for (const ResultNode& node : manifest.result) {
     if (node.kind > ResultNode::Kind::kText) return false;
   }
-  return manifest.offsets.size() == manifest.captured.size();
+  return manifest.offsets.size() == manifest.captured.size() &&
+         std::ranges::all_of(manifest.gpus, IsGpu);
 }
 
 // Gives each piece of the image its offset, the last byte first. The gaps are zeros, and the
