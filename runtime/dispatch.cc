@@ -18,6 +18,17 @@ constexpr int64_t kCostPerClaim = int64_t{1} << 17;
 constexpr double kClaimsPerPause = 512;
 constexpr int64_t kBytesPerCopyTile = int64_t{1} << 17;
 
+// Taking a claim waits for the thread's stores to reach memory, so a long step has longer claims.
+int64_t TilesPerClaim(int64_t tiles, int64_t cost) {
+  constexpr int64_t kMostGrowth = 8;
+  constexpr int64_t kEnoughClaimsPerThread = 32;
+  if (cost <= 0) return std::max<int64_t>(tiles, 1);
+  const int64_t least = std::max<int64_t>(kCostPerClaim / cost, 1);
+  if (tiles / kEnoughClaimsPerThread <= least) return least;
+  const int64_t fair = tiles / (kEnoughClaimsPerThread * ThreadCount());
+  return std::max(least, std::min(fair, kMostGrowth * kCostPerClaim / cost));
+}
+
 int32_t CopyKernel(void* const* buffers, const int64_t* scalars, int64_t begin, int64_t end,
                    void* /*scratch*/) {
   const int64_t first = begin * kBytesPerCopyTile;
@@ -94,7 +105,7 @@ absl::Status Dispatch::Size(absl::Span<const Binding> symbols) {
     } else {
       launch.tiles = Evaluate(work.tiles, symbols);
       cost = Evaluate(work.tile_cost, symbols);
-      launch.tiles_per_claim = std::max<int64_t>(cost > 0 ? kCostPerClaim / cost : launch.tiles, 1);
+      launch.tiles_per_claim = TilesPerClaim(launch.tiles, cost);
     }
     if (claims >= kClaimsPerPause) {
       pauses_.push_back(static_cast<int>(i));
