@@ -67,7 +67,7 @@ TEST_P(Products, AreExactForConstantRows) {
 
 INSTANTIATE_TEST_SUITE_P(Sizes, Products,
                          testing::Combine(testing::Values(CpuLevel::kV3, CpuLevel::kV4),
-                                          testing::Values(3, 64, 1031),
+                                          testing::Values(3, 64, 300, 1031),
                                           testing::Values(7, 72, 112, 128)));
 
 }  // namespace

@@ -18,8 +18,13 @@ namespace {
 
 constexpr DType kFloat = DType::kFloat32;
 constexpr int64_t kQueriesPerTile = 64;
-// Few, so that a short sequence wastes little.
-constexpr int kKeyVectors = 2;
+// The last block of keys may be this narrow, so that a short sequence wastes little.
+constexpr int kFewKeyVectors = 2;
+
+int KeyVectors(const Dim& keys, const Machine& machine) {
+  const bool has_more = keys.Bounds().max > int64_t{kFewKeyVectors} * machine.LanesOf(kFloat);
+  return has_more && machine.vector_registers >= 32 ? 4 : kFewKeyVectors;
+}
 
 // The most vectors, up to what the registers hold, that divide a row of the result evenly.
 int ValueVectors(int64_t width, const Machine& machine) {
@@ -41,9 +46,10 @@ class AttentionSchedule {
         column_(axes_.back()),
         key_(LoopOver("key", attention_.operand(1).dim(-2))),
         depth_(LoopOver("depth", attention_.operand(0).dim(-1))),
+        key_vectors_(KeyVectors(key_.extent, machine_)),
         height_(Min(query_.extent, kQueriesPerTile)),
         // The odd vector keeps the rows in different sets of the cache.
-        scores_stride_((CeilDiv(key_.extent, KeysPerBlock()) * kKeyVectors + 1) * lanes_),
+        scores_stride_((CeilDiv(key_.extent, KeysPerBlock()) * key_vectors_ + 1) * lanes_),
         writer_(plan, context),
         builder_(writer_.builder()),
         softmax_(attention_),
@@ -86,7 +92,7 @@ class AttentionSchedule {
   }
 
  private:
-  int64_t KeysPerBlock() const { return int64_t{kKeyVectors} * lanes_; }
+  int64_t KeysPerBlock() const { return int64_t{key_vectors_} * lanes_; }
   Dim Padded(const Dim& count) const { return CeilDiv(count, lanes_) * lanes_; }
   int LanesAlong(const Loop& loop) const { return loop.variable.is_constant() ? 1 : lanes_; }
   Reg Allocate(const Dim& elements) { return writer_.AllocateScratch(elements * SizeOf(kFloat)); }
@@ -124,11 +130,23 @@ class AttentionSchedule {
     });
   }
 
-  void MultiplyByKeys() {
-    const auto multiply = [&](Reg block, int height, Reg query) {
-      RegisterTile products(builder_, kFloat, {height, kKeyVectors, lanes_});
+  // Only the highest tiles run long enough to be worth unrolling.
+  void ForEachStep(const Loop& loop, RegisterTile::Size size, absl::FunctionRef<void()> body) {
+    const bool is_highest = size.height == RowsPerRegisterTile(machine_, size.vectors);
+    const int steps = is_highest ? StepsPerTrip(size.vectors) : 1;
+    InTrips(builder_, builder_.Index(0), writer_.ValueOf(loop.extent), steps,
+            Mod(loop.extent, steps) == 0, [&](Reg step, bool /*starts_trip*/) {
+              writer_.Bind(loop.variable, step);
+              body();
+            });
+  }
+
+  void MultiplyByTurnedKeys(Reg block, int vectors) {
+    const auto multiply = [&](int height, Reg query) {
+      const RegisterTile::Size size = {height, vectors, lanes_};
+      RegisterTile products(builder_, kFloat, size);
       writer_.Bind(query_.variable, query);
-      writer_.ForEach({depth_}, [&] {
+      ForEachStep(depth_, size, [&] {
         const Reg line = At(turned_keys_, writer_.ValueOf(depth_.variable * KeysPerBlock()));
         products.Add(
             [&](int r) {
@@ -139,10 +157,20 @@ class AttentionSchedule {
       });
       products.Store([&](int r) { return At(ScoresOf(query + builder_.Index(r)), block); });
     };
-    builder_.For(builder_.Index(0), writer_.ValueOf(key_.extent), KeysPerBlock(), [&](Reg block) {
+    ForEachRowGroup(builder_, HeightsBeside(vectors), first_query_, end_query_, multiply);
+  }
+
+  void MultiplyByKeys() {
+    const Reg keys = writer_.ValueOf(key_.extent);
+    const int64_t few = int64_t{kFewKeyVectors} * lanes_;
+    const Dim in_last_block = Mod(key_.extent - 1, KeysPerBlock()) + 1;
+    const bool may_end_narrow = KeysPerBlock() > few && in_last_block.Bounds().min <= few;
+    builder_.For(builder_.Index(0), keys, KeysPerBlock(), [&](Reg block) {
       TurnKeys(block);
-      ForEachRowGroup(builder_, HeightsBeside(kKeyVectors), first_query_, end_query_,
-                      [&](int height, Reg query) { multiply(block, height, query); });
+      const auto wide = [&] { MultiplyByTurnedKeys(block, key_vectors_); };
+      if (!may_end_narrow) return wide();
+      builder_.If(block + builder_.Index(few) < keys, wide,
+                  [&] { MultiplyByTurnedKeys(block, kFewKeyVectors); });
     });
   }
 
@@ -193,8 +221,9 @@ class AttentionSchedule {
   void MultiplyByValues() {
     const int vectors = ValueVectors(column_.extent.constant(), machine_);
     const auto multiply = [&](int height, Reg query, Reg first_column) {
-      RegisterTile sums(builder_, kFloat, {height, vectors, lanes_});
-      writer_.ForEach({key_}, [&] {
+      const RegisterTile::Size size = {height, vectors, lanes_};
+      RegisterTile sums(builder_, kFloat, size);
+      ForEachStep(key_, size, [&] {
         std::vector<Reg> values(vectors);
         for (int i = 0; i < vectors; ++i) {
           const Reg column = first_column + builder_.Index(int64_t{i} * lanes_);
@@ -246,6 +275,7 @@ class AttentionSchedule {
   const Loop column_;
   const Loop key_;
   const Loop depth_;
+  const int key_vectors_;
   const Dim height_;
   const Dim scores_stride_;
 

@@ -1,11 +1,13 @@
 // The schedule of a matrix product whose right operand is packed in panels. A few rows of one panel
 // are summed in registers; the left operand is read in place, through any view, which is what makes
-// a convolution implicit. A tile's rows pass over one panel after another, fetching the next as
-// they go, and the epilogue finishes them while they are in the first-level cache.
+// a convolution implicit. A tile's rows pass over one block of a panel after another, fetching the
+// next as they go, and the epilogue finishes them while they are in the first-level cache.
 #include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "jit/kernel/schedules/depth_blocks.h"
+#include "jit/kernel/schedules/lookahead.h"
 #include "jit/kernel/schedules/register_tile.h"
 #include "jit/kernel/schedules/schedules.h"
 #include "jit/kernel/schedules/sweep.h"
@@ -17,9 +19,6 @@ namespace {
 // A tile is at least this wide, in as many panels as that takes, and at most this high.
 constexpr int64_t kTileBytes = 256;
 constexpr int64_t kMaxTileHeight = 48;
-// A deeper product goes in blocks, so that a tile's rows stay in the second-level cache.
-constexpr int64_t kMaxUnblockedDepth = 1024;
-constexpr int64_t kBlockDepth = 512;
 // Smaller panels are likely to be in the cache already.
 constexpr int64_t kMinPrefetchedBytes = 128 << 10;
 // Two units of multiply-adds, which take four cycles each, need this many sums to stay busy.
@@ -44,14 +43,8 @@ class MatMulSchedule {
         writer_(plan, context),
         builder_(writer_.builder()),
         left_(context.residences),
-        epilogue_(plan, 0, index_, context, {}) {
-    const Dim depth = panels_.dim(-2);
-    const Index step = IndexOver({depth}, "depth");
-    left_element_ = left_.Read(product_, Joined(index_, step)).element;
-    depth_ = LoopsOver(step, {depth});
-    FitLoops(depth_, {&left_});
-    if (depth_.empty()) depth_.push_back({0, 1});
-  }
+        blocks_(writer_, ReadLeft(), StepBytes(), Streams()),
+        epilogue_(plan, 0, index_, context, {}) {}
 
   Source Write() {
     // The rows are dealt out evenly, in whole register tiles.
@@ -74,11 +67,11 @@ class MatMulSchedule {
       first_row_ = writer_.ValueOf(start_of(band.variable));
       end_row_ = writer_.ValueOf(start_of(band.variable + 1));
       panel_count_ = writer_.ValueOf(Min(panels_.dim(-3) - first_panel_, panels_per_tile_));
-      ForEachBlock([&](const Block& block) { WriteSums(block); });
+      blocks_.ForEach([&](const Block& block) { WriteSums(block); });
       WriteEpilogue();
     });
 
-    const Dim depth = TripCount(depth_);
+    const Dim depth = blocks_.depth();
     Workload& work = writer_.work();
     work.tile_cost = Min(row_.extent + 4, tile_height) * Min(column_.extent, tile_width_) *
                      (FloorDiv(depth, 2) + epilogue_.formulas().Cost());
@@ -87,28 +80,20 @@ class MatMulSchedule {
   }
 
  private:
-  // A range of the outermost loop over the depth.
-  struct Block {
-    Reg begin;
-    Reg end;
-    Reg is_first;
-    Reg is_last;
-  };
+  using Block = DepthBlocks::Block;
 
-  bool IsBlocked() const { return TripCount(depth_).Bounds().max > kMaxUnblockedDepth; }
-
-  void ForEachBlock(absl::FunctionRef<void(const Block&)> body) {
-    const Reg zero = builder_.Index(0);
-    const Reg end = writer_.ValueOf(depth_.front().extent);
-    const Reg yes = builder_.Integer(DType::kBool, 1);
-    if (!IsBlocked()) return body({zero, end, yes, yes});
-    const int64_t inner = TripCount(absl::MakeSpan(depth_).subspan(1)).Bounds().max;
-    const int64_t step = std::max<int64_t>(kBlockDepth / std::max<int64_t>(inner, 1), 1);
-    builder_.For(zero, Max(end, builder_.Index(1)), step, [&](Reg begin) {
-      const Reg next = begin + builder_.Index(step);
-      body({begin, Min(next, end), begin == zero, end <= next});
-    });
+  // Returns the loops over the depth that suit it.
+  Loops ReadLeft() {
+    const Dim depth = panels_.dim(-2);
+    const Index step = IndexOver({depth}, "depth");
+    left_element_ = left_.Read(product_, Joined(index_, step)).element;
+    Loops loops = LoopsOver(step, {depth});
+    FitLoops(loops, {&left_});
+    return loops;
   }
+
+  bool Streams() const { return panels_.type().ByteSize().Bounds().min >= kMinPrefetchedBytes; }
+  int64_t StepBytes() const { return width_ * SizeOf(dtype_); }
 
   // The panels that a register tile of this height takes at once, to have enough sums.
   int PanelsAbreast(int height) const {
@@ -159,26 +144,25 @@ class MatMulSchedule {
         Joined(absl::MakeSpan(index_).first(index_.size() - 2), {first_panel_, 0, 0});
     const Reg position =
         writer_.ValueOf(PositionOf(BroadcastIndex(first, panels_.shape()), panels_.shape()));
-    const Reg size = writer_.ValueOf(TripCount(depth_) * width_);
+    const Reg size = writer_.ValueOf(blocks_.depth() * width_);
     return builder_.Offset(writer_.MemoryOf(*panels_.node()), dtype_, position + panel * size);
   }
 
-  // The steps of the depth that come before this value of its outermost loop.
-  Reg StepsBefore(Reg outer) {
-    return outer * writer_.ValueOf(TripCount(absl::MakeSpan(depth_).subspan(1)));
-  }
-
-  // What comes next is the same block of the next panel, or else the next block of the first.
+  // What comes next is the same block of the next panel, or else the next block of the first, or
+  // else the next strip.
   std::optional<Lookahead> LookaheadOf(const Block& block, Reg row, Reg end_row, Reg panel) {
-    if (panels_.type().ByteSize().Bounds().min < kMinPrefetchedBytes) return std::nullopt;
+    if (!Streams()) return std::nullopt;
+    const Reg zero = builder_.Index(0);
     const Reg following = panel + builder_.Index(1);
-    const Reg stays = block.is_last | (following < panel_count_);
-    const Reg first = StepsBefore(Select(stays, block.begin, block.end));
+    const Reg has_panel = following < panel_count_;
+    const Reg has_block = block.end_step < writer_.ValueOf(blocks_.depth());
     const Reg rows = builder_.Index(rows_);
     return Lookahead{
-        .next = LineOf(Select(stays, following, builder_.Index(0)), first),
-        .steps = StepsBefore(block.end - block.begin),
-        .step_bytes = width_ * SizeOf(dtype_),
+        .next =
+            LineOf(Select(has_panel, following, Select(has_block, zero, following)),
+                   Select(has_panel, block.first_step, Select(has_block, block.end_step, zero))),
+        .steps = blocks_.steps(),
+        .step_bytes = StepBytes(),
         .passes = Max((end_row - first_row_ + builder_.Index(rows_ - 1)) / rows, builder_.Index(1)),
         .pass = (row - first_row_) / rows};
   }
@@ -187,42 +171,19 @@ class MatMulSchedule {
     return builder_.Offset(PanelAt(panel), dtype_, step * builder_.Index(width_));
   }
 
-  // Runs the block's steps, several to a trip. `beside` is written with the first of each.
-  void ForEachStep(const Block& block, int steps, absl::FunctionRef<void()> beside,
-                   absl::FunctionRef<void()> body) {
-    const Loop& innermost = depth_.back();
-    const auto run = [&](Reg begin, Reg end) {
-      const bool divides = Mod(innermost.extent, steps) == 0;
-      InTrips(builder_, begin, end, steps, divides, [&](Reg step, bool starts_trip) {
-        writer_.Bind(innermost.variable, step);
-        if (starts_trip) beside();
-        body();
-      });
-    };
-    if (depth_.size() == 1) return run(block.begin, block.end);
-    builder_.For(block.begin, block.end, 1, [&](Reg outer) {
-      writer_.Bind(depth_.front().variable, outer);
-      writer_.ForEach(absl::MakeSpan(depth_).subspan(1, depth_.size() - 2),
-                      [&] { run(builder_.Index(0), writer_.ValueOf(innermost.extent)); });
-    });
-  }
-
   void WriteRegisterTile(int height, const Block& block, Reg row, Reg first_panel,
                          const std::optional<Lookahead>& lookahead) {
     const int abreast = PanelsAbreast(height);
     RegisterTile sums(builder_, dtype_, {height, abreast * vectors_, lanes_});
-    const int steps = StepsPerTrip(abreast * width_ * SizeOf(dtype_));
-    const auto prefetch = [&] {
-      if (lookahead)
-        lookahead->Fetch(writer_.ValueOf(TripNumber(depth_)) - StepsBefore(block.begin), steps);
-    };
-    const auto add_one_step = [&] {
+    const int steps = StepsPerTrip(abreast * vectors_);
+    const auto add_one_step = [&](Reg step, bool starts_trip) {
+      if (lookahead && starts_trip) lookahead->Fetch(step - block.first_step, steps);
       std::vector<Reg> right;
       for (int i = 0; i < abreast; ++i) {
         // Past the last panel it repeats that one, into sums that nothing reads.
         const Reg last = panel_count_ - builder_.Index(1);
         const Reg panel = i == 0 ? first_panel : Min(first_panel + builder_.Index(i), last);
-        const Reg line = LineOf(panel, writer_.ValueOf(TripNumber(depth_)));
+        const Reg line = LineOf(panel, step);
         for (int64_t column = 0; column < width_; column += lanes_) {
           right.push_back(
               builder_.Load(builder_.Offset(line, dtype_, builder_.Index(column)), dtype_, lanes_));
@@ -236,13 +197,13 @@ class MatMulSchedule {
           right);
     };
     writer_.Bind(row_.variable, row);
-    ForEachStep(block, steps, prefetch, add_one_step);
+    blocks_.ForEachStep(block, steps, add_one_step);
     sums.Store(
         [&](int r) {
           return builder_.Offset(SumsOf(row + builder_.Index(r)), dtype_,
                                  first_panel * builder_.Index(width_));
         },
-        IsBlocked() ? block.is_first : Reg());
+        blocks_.IsFirst(block));
   }
 
   void WriteEpilogue() {
@@ -283,7 +244,7 @@ class MatMulSchedule {
   loop::Builder& builder_;
   Formulas left_;
   int left_element_ = kNoFormula;
-  Loops depth_;
+  const DepthBlocks blocks_;
   Sweep epilogue_;
 
   // Of the current tile.

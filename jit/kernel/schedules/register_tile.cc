@@ -6,8 +6,6 @@
 namespace rondel::kernel {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
-
 void WriteHighestThatFits(loop::Builder& builder, absl::Span<const int> heights, Reg row, Reg end,
                           absl::FunctionRef<void(int)> write) {
   if (heights.size() == 1) return write(heights.front());
@@ -46,16 +44,18 @@ void RegisterTile::Add(absl::FunctionRef<Reg(int)> left, absl::Span<const Reg> r
 }
 
 void RegisterTile::Store(LineOf line_of, Reg is_first) {
-  for (int row = 0; row < size_.height; ++row) {
-    const Reg line = line_of(row);
-    for (int i = 0; i < size_.vectors; ++i) {
-      Reg sum = builder_.Get(sums_[row * size_.vectors + i]);
-      if (is_first) {
-        sum = Select(is_first, sum, sum + builder_.Load(VectorAt(line, i), dtype_, size_.lanes));
+  const auto store = [&](bool adds) {
+    for (int row = 0; row < size_.height; ++row) {
+      const Reg line = line_of(row);
+      for (int i = 0; i < size_.vectors; ++i) {
+        const Reg sum = builder_.Get(sums_[row * size_.vectors + i]);
+        const Reg place = VectorAt(line, i);
+        builder_.Store(place, adds ? sum + builder_.Load(place, dtype_, size_.lanes) : sum);
       }
-      builder_.Store(VectorAt(line, i), sum);
     }
-  }
+  };
+  if (!is_first) return store(false);
+  builder_.If(is_first, [&] { store(false); }, [&] { store(true); });
 }
 
 std::vector<int> HeightsFor(const Dim& rows, int highest) {
@@ -102,18 +102,6 @@ void InTrips(loop::Builder& builder, Reg begin, Reg end, int steps, bool divides
     for (int i = 0; i < steps; ++i) body(first + builder.Index(i), i == 0);
   });
   if (!divides) builder.For(whole_end, end, 1, [&](Reg step) { body(step, false); });
-}
-
-void Lookahead::Fetch(Reg step, int count) const {
-  loop::Builder& builder = *step.builder;
-  // Two passes are enough to fetch it all. One alone is a plain stream, which needs no help.
-  const int64_t lines = CeilDiv(step_bytes * count, 2 * kCacheLine).constant();
-  const Reg pace = Min((builder.Index(step_bytes - 1) + passes) / passes,
-                       builder.Index(lines * kCacheLine / count));
-  const Reg start = builder.Offset(next, DType::kUInt8, pass * pace * steps);
-  const Reg place = builder.Offset(start, DType::kUInt8, step * pace);
-  for (int64_t line = 0; line < lines; ++line)
-    builder.Prefetch(builder.Offset(place, DType::kUInt8, builder.Index(line * kCacheLine)), 2);
 }
 
 }  // namespace rondel::kernel

@@ -54,25 +54,12 @@ void ForEachRowGroup(
 // The least power of two of pieces that make up this many bytes.
 int TimesToFill(int64_t bytes, int64_t piece);
 
-// Enough that counting and prefetching cost little beside them, if each reads this much of a panel.
-inline int StepsPerTrip(int64_t step_bytes) { return TimesToFill(256, step_bytes); }
+// Enough that counting and prefetching cost little beside them, if each reads this many vectors.
+inline int StepsPerTrip(int vectors) { return TimesToFill(8, vectors); }
 
 // Counts from `begin` to `end`, with a power of two of steps written out in each trip. Those that
 // are left over, unless `divides` says that none are, come one by one.
 void InTrips(loop::Builder& builder, Reg begin, Reg end, int steps, bool divides,
              absl::FunctionRef<void(Reg step, bool starts_trip)> body);
-
-// Several passes each read `steps` lines of a panel. Between them they fetch the next, at an even
-// pace, so that the first pass over it does not wait for memory.
-struct Lookahead {
-  // The share of `count` steps, from this one on.
-  void Fetch(Reg step, int count) const;
-
-  Reg next;
-  Reg steps;
-  int64_t step_bytes;
-  Reg passes;
-  Reg pass;
-};
 
 }  // namespace rondel::kernel

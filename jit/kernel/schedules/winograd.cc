@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "jit/kernel/schedules/depth_blocks.h"
+#include "jit/kernel/schedules/lookahead.h"
 #include "jit/kernel/schedules/register_tile.h"
 #include "jit/kernel/schedules/schedules.h"
 #include "jit/kernel/schedules/sweep.h"
@@ -166,20 +168,21 @@ class WinogradSchedule {
     const Reg size = channels * Number(width_);
     const Reg weights = At(writer_.MemoryOf(*panels_.node()),
                            (panel * Number(int64_t{span_} * span_) + point) * size);
-    const auto multiply = [&](int height, Reg slot) {
+    const int64_t step_bytes = width_ * SizeOf(kFloat);
+    const DepthBlocks blocks(writer_, {channel_}, step_bytes, /*streams=*/true);
+    const auto multiply = [&](const DepthBlocks::Block& block, int height, Reg slot) {
       const Lookahead lookahead = {
-          .next = At(weights, size),
-          .steps = channels,
-          .step_bytes = width_ * SizeOf(kFloat),
+          .next = At(weights, block.end_step * Number(width_)),
+          .steps = blocks.steps(),
+          .step_bytes = step_bytes,
           .passes = Max((count_ + Number(rows_ - 1)) / Number(rows_), Number(1)),
           .pass = slot / Number(rows_)};
       const Reg inputs = InputLine(point, slot);
       RegisterTile sums(builder_, kFloat, {height, vectors_, lanes_});
-      const int steps = StepsPerTrip(lookahead.step_bytes);
-      const bool divides = Mod(channel_.extent, steps) == 0;
-      InTrips(builder_, Number(0), channels, steps, divides, [&](Reg channel, bool starts_trip) {
+      const int steps = StepsPerTrip(vectors_);
+      blocks.ForEachStep(block, steps, [&](Reg channel, bool starts_trip) {
         const std::vector<Reg> right = sums.LoadLine(At(weights, channel * Number(width_)));
-        if (starts_trip) lookahead.Fetch(channel, steps);
+        if (starts_trip) lookahead.Fetch(channel - block.first_step, steps);
         sums.Add(
             [&](int r) {
               return builder_.Load(At(At(inputs, channel), Number(r * InputStride())), kFloat, 1);
@@ -187,13 +190,16 @@ class WinogradSchedule {
             right);
       });
       const Reg products = At(ProductLine(point, slot), column);
-      sums.Store([&](int r) { return At(products, Number(r * strip_width_)); });
+      sums.Store([&](int r) { return At(products, Number(r * strip_width_)); },
+                 blocks.IsFirst(block));
     };
     const bool is_one_block = patch_.extent.Bounds().max <= kPatchesPerBlock;
-    ForEachRowGroup(
-        builder_,
-        is_one_block ? ExactHeightsFor(patch_.extent, rows_) : HeightsFor(patch_.extent, rows_),
-        Number(0), count_, multiply);
+    const std::vector<int> heights =
+        is_one_block ? ExactHeightsFor(patch_.extent, rows_) : HeightsFor(patch_.extent, rows_);
+    blocks.ForEach([&](const DepthBlocks::Block& block) {
+      ForEachRowGroup(builder_, heights, Number(0), count_,
+                      [&](int height, Reg slot) { multiply(block, height, slot); });
+    });
   }
 
   // Returns whether any result is infinite or NaN.
