@@ -292,6 +292,11 @@ void Builder::Scatter(Reg pointer, Reg offsets, Reg value, Reg mask) {
   state_->Access(scatter, mask ? Splat(mask, lanes) : mask);
 }
 
+void Builder::StoreUncached(Reg pointer, Reg value) {
+  state_->Add({.opcode = Opcode::kStoreUncached, .operands = {pointer.id, value.id}},
+              Placement::kHere);
+}
+
 void Builder::Prefetch(Reg pointer, int level) {
   state_->Add({.opcode = Opcode::kPrefetch,
                .operands = {pointer.id},

@@ -85,6 +85,10 @@ class Builder {
   // store to one place, the last wins.
   Reg Gather(Reg pointer, DType dtype, Reg offsets, Reg mask = {});
   void Scatter(Reg pointer, Reg offsets, Reg value, Reg mask = {});
+  // For a CPU. Stores a multiple of kMaxAccessBytes of numbers, at any address, and where it can
+  // does so without bringing their lines into the cache. Other threads see them once the kernel
+  // returns.
+  void StoreUncached(Reg pointer, Reg value);
   // Asks for a cache line in level 1 or 2. Any address is safe.
   void Prefetch(Reg pointer, int level);
 

@@ -12,7 +12,8 @@ namespace {
 constexpr int kNone = -1;
 
 bool HasEffect(Opcode opcode) {
-  return opcode == Opcode::kStore || opcode == Opcode::kScatter || opcode == Opcode::kPrefetch ||
+  return opcode == Opcode::kStore || opcode == Opcode::kScatter ||
+         opcode == Opcode::kStoreUncached || opcode == Opcode::kPrefetch ||
          opcode == Opcode::kBarrier || opcode == Opcode::kFail;
 }
 

@@ -10,11 +10,13 @@ namespace rondel::loop {
 namespace {
 
 constexpr std::array kOpcodeNames = {
-    "buffer",  "scalar", "tile_begin",  "tile_end", "scratch",  "thread",        "constant",
-    "table",   "ramp",   "apply",       "convert",  "bitcast",  "splat",         "shuffle",
-    "any",     "offset", "load",        "gather",   "exchange", "load_matrices", "matrix_fma",
-    "declare", "get",    "for",         "store",    "scatter",  "prefetch",      "barrier",
-    "set",     "loop",   "exit_unless", "if",       "fail"};
+    "buffer",     "scalar",         "tile_begin", "tile_end", "scratch",
+    "thread",     "constant",       "table",      "ramp",     "apply",
+    "convert",    "bitcast",        "splat",      "shuffle",  "any",
+    "offset",     "load",           "gather",     "exchange", "load_matrices",
+    "matrix_fma", "declare",        "get",        "for",      "store",
+    "scatter",    "store_uncached", "prefetch",   "barrier",  "set",
+    "loop",       "exit_unless",    "if",         "fail"};
 static_assert(kOpcodeNames.size() == static_cast<int>(Opcode::kFail) + 1);
 
 constexpr std::array kPrimitiveNames = {

@@ -93,9 +93,10 @@ enum class Opcode : uint8_t {
                   // immediate is the step.
 
   // These have no value.
-  kStore,     // (pointer, value, mask), as for kLoad.
-  kScatter,   // (pointer, offsets, value, mask)
-  kPrefetch,  // (pointer); the immediate is the cache level.
+  kStore,          // (pointer, value, mask), as for kLoad.
+  kScatter,        // (pointer, offsets, value, mask)
+  kStoreUncached,  // (pointer, value)
+  kPrefetch,       // (pointer); the immediate is the cache level.
   kBarrier,
   kSet,         // (declaration, value)
   kLoop,        // Repeats its block.

@@ -124,6 +124,10 @@ bool TypesFit(const Instruction& x, absl::Span<const Type> in) {
       return in.size() >= 2 && MaskFits(in, 2, out, false) && OffsetsFit(in[1], out);
     case Opcode::kScatter:
       return in.size() >= 3 && MaskFits(in, 3, in[2], false) && OffsetsFit(in[1], in[2]);
+    case Opcode::kStoreUncached:
+      return in.size() == 2 && in[0] == kPointerType && !in[1].is_pointer &&
+             in[1].dtype != DType::kBool &&
+             in[1].lanes * SizeOf(in[1].dtype) % kMaxAccessBytes == 0;
     case Opcode::kThread:
       return in.empty() && out == kThreadType;
     case Opcode::kExchange:
@@ -212,7 +216,8 @@ class Verifier {
       types.push_back(source.type);
     }
     if (!TypesFit(x, types)) return "wrong operands";
-    if ((x.opcode == Opcode::kStore || x.opcode == Opcode::kScatter) &&
+    if ((x.opcode == Opcode::kStore || x.opcode == Opcode::kScatter ||
+         x.opcode == Opcode::kStoreUncached) &&
         kernel_.instructions[x.operands[0]].read_only) {
       return "a store to read-only memory";
     }

@@ -123,6 +123,8 @@ class Splicer {
         return builder_.Store(Operand(x, 0), Operand(x, 1), MaskOf(x), immediate != 0);
       case Opcode::kScatter:
         return builder_.Scatter(Operand(x, 0), Operand(x, 1), Operand(x, 2), MaskOf(x));
+      case Opcode::kStoreUncached:
+        return builder_.StoreUncached(Operand(x, 0), Operand(x, 1));
       case Opcode::kPrefetch:
         return builder_.Prefetch(Operand(x, 0), immediate);
       case Opcode::kBarrier:

@@ -1,5 +1,10 @@
 #include "jit/codegen/cpu/lower_memory.h"
 
+#include <numeric>
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsX86.h"
+
 namespace rondel::codegen {
 namespace {
 
@@ -114,6 +119,37 @@ void LowerWrite(IrBuilder& ir, const X86Target& target, const Access& access, Va
   };
   if (access.offsets != nullptr) return by_lanes();
   Branch(ir, ir.CreateAndReduce(access.mask), whole, by_lanes);
+}
+
+// The instructions need alignment. LLVM splits the vector for the narrowest, which needs no more
+// than malloc gives.
+void LowerUncachedWrite(IrBuilder& ir, Value* pointer, Value* vector) {
+  constexpr uint64_t kNarrowest = 16;
+  constexpr uint64_t kWidest = 64;
+  const auto if_aligned = [&](uint64_t bytes, llvm::function_ref<void()> otherwise) {
+    const auto write = [&] {
+      llvm::Metadata* yes = llvm::ConstantAsMetadata::get(ir.getInt32(1));
+      ir.CreateAlignedStore(vector, pointer, llvm::Align(bytes))
+          ->setMetadata(llvm::LLVMContext::MD_nontemporal, llvm::MDNode::get(ir.getContext(), yes));
+    };
+    Value* excess = ir.CreateAnd(ir.CreatePtrToInt(pointer, ir.getInt64Ty()), bytes - 1);
+    Branch(ir, ir.CreateIsNull(excess), write, otherwise);
+  };
+  const uint64_t size = vector->getType()->getPrimitiveSizeInBits().getFixedValue() / 8;
+  if_aligned(std::gcd(size, kWidest), [&] {
+    if_aligned(kNarrowest, [&] { ir.CreateAlignedStore(vector, pointer, llvm::Align(1)); });
+  });
+}
+
+void FenceUncachedWrites(llvm::Function& function) {
+  const auto is_uncached = [](const llvm::Instruction& x) {
+    return x.hasMetadata(llvm::LLVMContext::MD_nontemporal);
+  };
+  if (llvm::none_of(llvm::instructions(function), is_uncached)) return;
+  for (BasicBlock& block : function) {
+    if (auto* leave = llvm::dyn_cast_or_null<llvm::ReturnInst>(block.getTerminator()))
+      IrBuilder(leave).CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {});
+  }
 }
 
 }  // namespace rondel::codegen

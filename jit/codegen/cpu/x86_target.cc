@@ -46,7 +46,10 @@ llvm::Function* X86Target::Enter(IrBuilder& ir, llvm::Module& module,
   return function;
 }
 
-void X86Target::Return(IrBuilder& ir) const { ir.CreateRet(ir.getInt32(0)); }
+void X86Target::Return(IrBuilder& ir) const {
+  ir.CreateRet(ir.getInt32(0));
+  FenceUncachedWrites(*ir.GetInsertBlock()->getParent());
+}
 
 llvm::Value* X86Target::LowerOwn(IrBuilder& ir, const loop::Kernel& /*kernel*/,
                                  const loop::Instruction& x,
@@ -62,6 +65,9 @@ llvm::Value* X86Target::LowerOwn(IrBuilder& ir, const loop::Kernel& /*kernel*/,
       return ArgumentAt(ir, kEnd);
     case loop::Opcode::kScratch:
       return ArgumentAt(ir, kScratch);
+    case loop::Opcode::kStoreUncached:
+      LowerUncachedWrite(ir, operands[0], operands[1]);
+      return nullptr;
     case loop::Opcode::kPrefetch:
       // A read of data, whose locality is 3 for the first level.
       return ir.CreateIntrinsic(

@@ -112,7 +112,10 @@ void Point::Store(int id, Reg value, Reg wanted) {
   const Reg mask = Both(Both(lanes_.mask, lanes_.exists), wanted);
   const Address address = AddressOf(formulas_[id]);
   const Reg vector = builder_.Splat(value, lanes_.count);
-  if (lanes_.count == 1 || address.form == Address::Form::kForward) {
+  if (!mask && address.form == Address::Form::kForward &&
+      writer_.uncached.contains(&formulas_[id])) {
+    builder_.StoreUncached(address.pointer, vector);
+  } else if (lanes_.count == 1 || address.form == Address::Form::kForward) {
     builder_.Store(address.pointer, vector, mask, address.is_aligned);
   } else if (address.form == Address::Form::kBackward) {
     builder_.Store(address.pointer, Reversed(vector), Reversed(mask));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "jit/kernel/schedules/large_rows.h"
 #include "jit/kernel/schedules/schedules.h"
 #include "jit/kernel/schedules/sweep.h"
 #include "jit/kernel/schedules/transpose.h"
@@ -172,37 +173,18 @@ class RowSchedule {
     return best.axis;
   }
 
-  // A light pass would only wait for memory, which a busy one leaves idle. So the busy one fetches
-  // what the later passes touch in this row, and the earlier ones in the next.
-  void PrefetchForOtherPasses(const Sweep& busiest, int lanes) {
-    constexpr double kMinElements = 1 << 18;
-    constexpr int kCacheLine = 64;
-    const Dim length = TripCount(busiest.loops());
-    const Dim elements = TripCount(rows_) * length;
-    if (!machine_.streams && TypicalValue(elements) < kMinElements) return;
-    loop::Builder& builder = writer_.builder();
-    for (const Sweep& sweep : sweeps_) {
-      for (const Formula& access : sweep.formulas().all()) {
-        const Dim own_position = TripNumber(rows_) * length + TripNumber(sweep.loops());
-        const bool is_cached =
-            access.kind == Formula::Kind::kLoad && writer_.Computes(*access.root);
-        if (&sweep == &busiest || !access.is_access() || is_cached || access.dim != own_position)
-          continue;
-        const Dim row = TripNumber(rows_) + (&sweep < &busiest ? 1 : 0);
-        const Reg place =
-            builder.Offset(writer_.MemoryOf(*access.root), access.dtype,
-                           writer_.ValueOf(row * length + TripNumber(busiest.loops())));
-        for (int byte = 0; byte < lanes * SizeOf(access.dtype); byte += kCacheLine)
-          builder.Prefetch(builder.Offset(place, DType::kUInt8, builder.Index(byte)), 1);
-      }
-    }
-  }
-
   // These return the rows in a tile.
   Dim WriteRowByRow() {
     const Sweep& busiest = *std::ranges::max_element(sweeps_, {}, [](const Sweep& sweep) {
       return TypicalValue(TripCount(sweep.loops()) * sweep.formulas().Cost());
     });
+    for (const Sweep& sweep : sweeps_) {
+      if (sweep.loops().empty() || ChooseInnerAxis(sweep).axis + 1 != std::ssize(sweep.loops()))
+        continue;
+      const Loop& last = sweep.loops().back();
+      StorePastCacheIfLarge(writer_, rows_, sweeps_, sweep, last, LanesFor(sweep, last, machine_),
+                            machine_);
+    }
     writer_.ForEachTile(rows_, [&] {
       for (Sweep& sweep : sweeps_) {
         const int axis = ChooseInnerAxis(sweep).axis;
@@ -211,7 +193,8 @@ class RowSchedule {
         } else {
           const int lanes = LanesFor(sweep, sweep.loops()[axis], machine_);
           sweep.WriteAlongRow(writer_, axis, lanes, [&] {
-            if (&sweep == &busiest) PrefetchForOtherPasses(sweep, lanes);
+            if (&sweep == &busiest)
+              PrefetchForOtherPasses(writer_, rows_, sweeps_, sweep, lanes, machine_);
           });
         }
       }
@@ -230,6 +213,8 @@ class RowSchedule {
     int64_t chunk =
         std::max<int64_t>(kPointsPerTile / std::max<int64_t>(points, 1) / lanes, 1) * lanes;
     if (crossed != kNoAxis) chunk = std::max<int64_t>(kSquareSide, lanes);
+    if (is_map && crossed == kNoAxis && axis + 1 == std::ssize(rows_))
+      StorePastCacheIfLarge(writer_, rows_, sweeps_, longest, across, lanes, machine_);
 
     Loops tiles = rows_;
     const Range vectors = Chop(tiles[axis], chunk, "chunk");

@@ -81,8 +81,7 @@ Source Writer::Finish() {
 Reg Writer::MemoryOf(const Node& root) {
   Reg& pointer = memory_[&root];
   if (!pointer) {
-    const bool changes =
-        members_.contains(&root) || context_.residences[root.id].may_be_overwritten;
+    const bool changes = Computes(root) || MayOverwrite(root);
     pointer = builder_.Buffer(static_cast<int>(source_.buffers.size()), /*read_only=*/!changes);
     source_.buffers.push_back(&root);
   }

@@ -39,6 +39,9 @@ class Writer {
   Workload& work() { return source_.work; }
   bool is_gpu() const { return is_gpu_; }
   bool Computes(const Node& root) const { return members_.contains(&root); }
+  bool MayOverwrite(const Node& root) const {
+    return context_.residences[root.id].may_be_overwritten;
+  }
   Source Finish();
 
   // The root's buffer, or the scratch row that it was given.
@@ -78,6 +81,8 @@ class Writer {
   absl::flat_hash_map<const Node*, Reg> in_registers;
   // The loads that the schedule has made in a way of its own, for that point.
   absl::flat_hash_map<const Formula*, Reg> loaded;
+  // The stores whose whole vectors go past the cache.
+  absl::flat_hash_set<const Formula*> uncached;
 
  private:
   struct Bound {
