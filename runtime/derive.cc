@@ -10,6 +10,7 @@
 #include "runtime/sequence.h"
 #include "runtime/weak_cache.h"
 #include "runtime/weight_buffer.h"
+#include "runtime/weight_region.h"
 
 namespace rondel {
 namespace {
@@ -39,7 +40,11 @@ class Deriver {
       : executable_(executable),
         code_(code),
         weights_(weights),
-        derived_(executable.derived.size()) {}
+        derived_(executable.derived.size()) {
+    for (const DerivedBuffer& buffer : executable.derived) {
+      if (IsKeptOnHost(buffer)) region_.Expect(buffer.bytes);
+    }
+  }
 
   absl::StatusOr<std::vector<BufferRef>> Run() && {
     const std::vector<int> last_readers = LastReaders(executable_, weights_.size());
@@ -63,6 +68,9 @@ class Deriver {
 
  private:
   static bool IsDerived(Location location) { return location.kind == Location::Kind::kDerived; }
+  static bool IsKeptOnHost(const DerivedBuffer& buffer) {
+    return buffer.dropped_after < 0 && buffer.device == Device::kCpu;
+  }
 
   std::string KeyOf(const Step& step, Location result) const {
     std::string key = absl::StrCat(NameOf(step.device), ":",
@@ -91,7 +99,9 @@ class Deriver {
   absl::Status Allocate(int index) {
     if (derived_[index] != nullptr) return absl::OkStatus();
     const DerivedBuffer& buffer = executable_.derived[index];
-    RD_ASSIGN_OR_RETURN(derived_[index], AllocateWeight(buffer.bytes, buffer.device));
+    RD_ASSIGN_OR_RETURN(derived_[index], IsKeptOnHost(buffer)
+                                             ? region_.Allocate(buffer.bytes)
+                                             : AllocateWeight(buffer.bytes, buffer.device));
     return absl::OkStatus();
   }
 
@@ -117,6 +127,7 @@ class Deriver {
   const LoadedCode& code_;
   const absl::Span<const BufferRef> weights_;
   std::vector<BufferRef> derived_;
+  WeightRegion region_;
 };
 
 }  // namespace
