@@ -2,6 +2,7 @@
 #include "jit/pipeline.h"
 
 #include <memory>
+#include <string>
 
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
@@ -68,6 +69,13 @@ TEST_F(PipelineTest, ASoftmaxIsOneKernelWithNoIntermediate) {
   const auto runner = Compiled({Softmax(Input({9, 100}) + Weight({100}))});
   EXPECT_EQ(runner->KernelCount(), 1);
   EXPECT_EQ(runner->ArenaBytes({}).value(), 0);
+}
+
+TEST_F(PipelineTest, ALongPolynomialFitsTheRegistersOfAvx2) {
+  const Graph graph = GraphOf({Map(ScalarOp::kErf, Input({4096}))});
+  const std::string assembly = Disassemble(graph, {.level = CpuLevel::kV3}).value();
+  EXPECT_TRUE(absl::StrContains(assembly, "vfmadd"));
+  EXPECT_FALSE(absl::StrContains(assembly, "%rsp")) << assembly;
 }
 
 TEST_F(PipelineTest, AProductTakesItsBiasActivationAndResidual) {

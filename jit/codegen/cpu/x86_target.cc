@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/codegen/cpu/lower_memory.h"
+#include "jit/codegen/cpu/reload_constants.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsX86.h"
@@ -48,7 +49,10 @@ llvm::Function* X86Target::Enter(IrBuilder& ir, llvm::Module& module,
 
 void X86Target::Return(IrBuilder& ir) const {
   ir.CreateRet(ir.getInt32(0));
-  FenceUncachedWrites(*ir.GetInsertBlock()->getParent());
+  llvm::Function& function = *ir.GetInsertBlock()->getParent();
+  FenceUncachedWrites(function);
+  // AVX-512 has registers to spare, and can broadcast an operand from memory.
+  if (!has_avx512_) ReloadConstants(function, /*least_bits=*/4 * 256);
 }
 
 llvm::Value* X86Target::LowerOwn(IrBuilder& ir, const loop::Kernel& /*kernel*/,
