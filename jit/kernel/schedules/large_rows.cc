@@ -16,6 +16,8 @@ constexpr double kMinUncachedBytes = 24 << 20;
 constexpr int64_t kMaxUncachedCost = 16;
 // Each end of a run of such stores writes a part of a line, which is slow.
 constexpr double kMinUncachedRun = 1 << 10;
+// Each such store tests its alignment, so a wide one costs less.
+constexpr int kUncachedLanes = 32;
 
 // Whether it goes through its whole buffer once, in the order of the loops.
 bool IsInOrder(const Formula& access, const Loops& rows, const Sweep& sweep) {
@@ -45,17 +47,17 @@ bool AnyLoad(absl::Span<const Sweep> sweeps, absl::FunctionRef<bool(const Node&)
 
 }  // namespace
 
-void StorePastCacheIfLarge(Writer& writer, const Loops& rows, absl::Span<const Sweep> sweeps,
-                           const Sweep& sweep, const Loop& loop, int lanes,
-                           const Machine& machine) {
+int StorePastCacheIfLarge(Writer& writer, const Loops& rows, absl::Span<const Sweep> sweeps,
+                          const Sweep& sweep, const Loop& loop, int lanes, const Machine& machine) {
   const bool has_short_runs =
       Mod(loop.extent, lanes) != 0 && TypicalValue(loop.extent) < kMinUncachedRun;
   // What is written in place has just been read, and so is in the cache.
   const auto is_overwritten = [&](const Node& root) { return writer.MayOverwrite(root); };
   if (machine.streams || has_short_runs || sweep.formulas().Cost() > kMaxUncachedCost ||
       BytesInOrder(rows, sweeps) < kMinUncachedBytes || AnyLoad(sweeps, is_overwritten)) {
-    return;
+    return lanes;
   }
+  const size_t before = writer.uncached.size();
   for (const Formula& store : sweep.formulas().all()) {
     const auto is_stored_here = [&](const Node& root) { return &root == store.root; };
     if (store.kind == Formula::Kind::kStore && IsInOrder(store, rows, sweep) &&
@@ -64,6 +66,9 @@ void StorePastCacheIfLarge(Writer& writer, const Loops& rows, absl::Span<const S
       writer.uncached.insert(&store);
     }
   }
+  if (writer.uncached.size() == before || sweep.is_sequential()) return lanes;
+  while (lanes < kUncachedLanes && Mod(loop.extent, 2 * lanes) == 0) lanes *= 2;
+  return lanes;
 }
 
 void PrefetchForOtherPasses(Writer& writer, const Loops& rows, absl::Span<const Sweep> sweeps,

@@ -178,12 +178,15 @@ class RowSchedule {
     const Sweep& busiest = *std::ranges::max_element(sweeps_, {}, [](const Sweep& sweep) {
       return TypicalValue(TripCount(sweep.loops()) * sweep.formulas().Cost());
     });
+    // The busiest must know which stores of later sweeps go past the cache.
+    absl::flat_hash_map<const Sweep*, int> lanes_of;
     for (const Sweep& sweep : sweeps_) {
-      if (sweep.loops().empty() || ChooseInnerAxis(sweep).axis + 1 != std::ssize(sweep.loops()))
-        continue;
-      const Loop& last = sweep.loops().back();
-      StorePastCacheIfLarge(writer_, rows_, sweeps_, sweep, last, LanesFor(sweep, last, machine_),
-                            machine_);
+      const int axis = ChooseInnerAxis(sweep).axis;
+      if (axis == kNoAxis) continue;
+      const Loop& along = sweep.loops()[axis];
+      int& lanes = lanes_of[&sweep] = LanesFor(sweep, along, machine_);
+      if (&along == &sweep.loops().back())
+        lanes = StorePastCacheIfLarge(writer_, rows_, sweeps_, sweep, along, lanes, machine_);
     }
     writer_.ForEachTile(rows_, [&] {
       for (Sweep& sweep : sweeps_) {
@@ -191,7 +194,7 @@ class RowSchedule {
         if (axis == kNoAxis) {
           sweep.WriteAcrossRows(writer_, {});
         } else {
-          const int lanes = LanesFor(sweep, sweep.loops()[axis], machine_);
+          const int lanes = lanes_of.at(&sweep);
           sweep.WriteAlongRow(writer_, axis, lanes, [&] {
             if (&sweep == &busiest)
               PrefetchForOtherPasses(writer_, rows_, sweeps_, sweep, lanes, machine_);
@@ -206,15 +209,15 @@ class RowSchedule {
     const Loop across = rows_[axis];
     const Sweep& longest = *std::ranges::max_element(
         sweeps_, {}, [](const Sweep& sweep) { return TypicalValue(TripCount(sweep.loops())); });
-    const int lanes = LanesFor(longest, across, machine_);
+    int lanes = LanesFor(longest, across, machine_);
     const bool is_map = longest.loops().empty();
     const int crossed = is_map ? TransposedAxis(longest, axis) : kNoAxis;
+    if (is_map && crossed == kNoAxis && axis + 1 == std::ssize(rows_))
+      lanes = StorePastCacheIfLarge(writer_, rows_, sweeps_, longest, across, lanes, machine_);
     const auto points = static_cast<int64_t>(TypicalValue(TripCount(longest.loops())));
     int64_t chunk =
         std::max<int64_t>(kPointsPerTile / std::max<int64_t>(points, 1) / lanes, 1) * lanes;
     if (crossed != kNoAxis) chunk = std::max<int64_t>(kSquareSide, lanes);
-    if (is_map && crossed == kNoAxis && axis + 1 == std::ssize(rows_))
-      StorePastCacheIfLarge(writer_, rows_, sweeps_, longest, across, lanes, machine_);
 
     Loops tiles = rows_;
     const Range vectors = Chop(tiles[axis], chunk, "chunk");
