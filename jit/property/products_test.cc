@@ -65,6 +65,15 @@ TEST_P(Products, AreExactForConstantRows) {
   for (const int64_t rows : {1, 50, 101}) Check(rows, {rows});
 }
 
+TEST_P(Products, AreExactWhenTheResultIsFetchedAhead) {
+  const int64_t rows = 40'000 / columns_;
+  Check(rows, {rows});
+}
+
+INSTANTIATE_TEST_SUITE_P(Thin, Products,
+                         testing::Combine(testing::Values(CpuLevel::kV3, CpuLevel::kV4),
+                                          testing::Values(3), testing::Values(1, 33'000)));
+
 INSTANTIATE_TEST_SUITE_P(Sizes, Products,
                          testing::Combine(testing::Values(CpuLevel::kV3, CpuLevel::kV4),
                                           testing::Values(3, 64, 300, 1031),

@@ -8,8 +8,8 @@
 namespace rondel::kernel {
 namespace {
 
-constexpr int64_t kStreamedBlockBytes = 16 << 10;
-// Any other deep product has blocks only so that a tile's rows stay in the second-level cache.
+// A deep product that does not stream has blocks only so that a tile's rows stay in the
+// second-level cache.
 constexpr int64_t kMaxWholeDepth = 1024;
 constexpr int64_t kCachedBlockDepth = 512;
 // Long blocks start on a cache line of the left operand, and on a trip of an unrolled loop.
@@ -27,12 +27,13 @@ int64_t EvenLength(const Dim& extent, int64_t wanted) {
 
 }  // namespace
 
-DepthBlocks::DepthBlocks(Writer& writer, Loops loops, int64_t step_bytes, bool streams)
+DepthBlocks::DepthBlocks(Writer& writer, Loops loops, int64_t step_bytes,
+                         const std::optional<Streaming>& streaming)
     : writer_(writer), loops_(std::move(loops)), steps_(depth().Bounds().max) {
   if (loops_.empty()) loops_.push_back({0, 1});
   const int64_t wanted =
-      EvenLength(depth(), streams ? kStreamedBlockBytes / step_bytes : kCachedBlockDepth);
-  is_whole_ = steps_ <= (streams ? wanted : kMaxWholeDepth);
+      EvenLength(depth(), streaming ? streaming->block_bytes / step_bytes : kCachedBlockDepth);
+  is_whole_ = steps_ <= (streaming ? wanted : kMaxWholeDepth);
   if (is_whole_) return;
   // A loop that may be empty cannot go outside the blocks.
   while (StepsInsideCut().Bounds().max > wanted && loops_[cut_].extent.Bounds().min > 0) ++cut_;

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "jit/kernel/schedules/lookahead.h"
 #include "jit/kernel/schedules/writer.h"
 
 namespace rondel::kernel {
@@ -20,9 +22,9 @@ class DepthBlocks {
     Reg end_step;
   };
 
-  // Each step reads `step_bytes` of a panel. If that `streams` from memory, the blocks are so small
-  // that the first-level cache holds one and the next.
-  DepthBlocks(Writer& writer, Loops loops, int64_t step_bytes, bool streams);
+  // Each step reads `step_bytes` of a panel, which is in a cache unless it is `streaming`.
+  DepthBlocks(Writer& writer, Loops loops, int64_t step_bytes,
+              const std::optional<Streaming>& streaming);
 
   Dim depth() const { return TripCount(loops_); }
   // The most that a block has.

@@ -19,10 +19,15 @@ namespace {
 // A tile is at least this wide, in as many panels as that takes, and at most this high.
 constexpr int64_t kTileBytes = 256;
 constexpr int64_t kMaxTileHeight = 48;
-// Smaller panels are likely to be in the cache already.
+// Smaller panels and results are likely to be in the cache already.
 constexpr int64_t kMinPrefetchedBytes = 128 << 10;
 // Two units of multiply-adds, which take four cycles each, need this many sums to stay busy.
 constexpr int kEnoughSums = 8;
+
+std::optional<Streaming> StreamingOf(const Value& panels, const Machine& machine) {
+  if (panels.type().ByteSize().Bounds().min < kMinPrefetchedBytes) return std::nullopt;
+  return StreamingOn(machine);
+}
 
 class MatMulSchedule {
  public:
@@ -36,6 +41,7 @@ class MatMulSchedule {
         rows_(RowsPerRegisterTile(context.machine, vectors_)),
         panels_per_tile_(TimesToFill(kTileBytes, width_ * SizeOf(dtype_))),
         tile_width_(panels_per_tile_ * width_),
+        streaming_(StreamingOf(panels_, context.machine)),
         index_(IndexOver(plan.outer, "out")),
         axes_(LoopsOver(index_, plan.outer)),
         row_(axes_[axes_.size() - 2]),
@@ -43,7 +49,7 @@ class MatMulSchedule {
         writer_(plan, context),
         builder_(writer_.builder()),
         left_(context.residences),
-        blocks_(writer_, ReadLeft(), StepBytes(), Streams()),
+        blocks_(writer_, ReadLeft(), StepBytes(), streaming_),
         epilogue_(plan, 0, index_, context, {}) {}
 
   Source Write() {
@@ -92,7 +98,6 @@ class MatMulSchedule {
     return loops;
   }
 
-  bool Streams() const { return panels_.type().ByteSize().Bounds().min >= kMinPrefetchedBytes; }
   int64_t StepBytes() const { return width_ * SizeOf(dtype_); }
 
   // The panels that a register tile of this height takes at once, to have enough sums.
@@ -121,9 +126,12 @@ class MatMulSchedule {
     };
     if (!tall.empty()) {
       for_each_panel(1, [&](Reg panel) {
-        ForEachRowGroup(builder_, tall, first_row_, middle, [&](int height, Reg row) {
-          WriteRegisterTile(height, block, row, panel, LookaheadOf(block, row, middle, panel));
-        });
+        ForEachRowGroup(
+            builder_, tall, first_row_, middle,
+            [&](int height, Reg row) {
+              WriteRegisterTile(height, block, row, panel, LookaheadOf(block, row, middle, panel));
+            },
+            [&](Reg begin, Reg end) { FetchForEpilogue(block, panel, begin, end); });
       });
     }
     if (low.empty()) return;
@@ -151,7 +159,7 @@ class MatMulSchedule {
   // What comes next is the same block of the next panel, or else the next block of the first, or
   // else the next strip.
   std::optional<Lookahead> LookaheadOf(const Block& block, Reg row, Reg end_row, Reg panel) {
-    if (!Streams()) return std::nullopt;
+    if (!streaming_) return std::nullopt;
     const Reg zero = builder_.Index(0);
     const Reg following = panel + builder_.Index(1);
     const Reg has_panel = following < panel_count_;
@@ -161,6 +169,7 @@ class MatMulSchedule {
         .next =
             LineOf(Select(has_panel, following, Select(has_block, zero, following)),
                    Select(has_panel, block.first_step, Select(has_block, block.end_step, zero))),
+        .sequences = streaming_->sequences,
         .steps = blocks_.steps(),
         .step_bytes = StepBytes(),
         .passes = Max((end_row - first_row_ + builder_.Index(rows_ - 1)) / rows, builder_.Index(1)),
@@ -175,7 +184,8 @@ class MatMulSchedule {
                          const std::optional<Lookahead>& lookahead) {
     const int abreast = PanelsAbreast(height);
     RegisterTile sums(builder_, dtype_, {height, abreast * vectors_, lanes_});
-    const int steps = StepsPerTrip(abreast * vectors_);
+    const int steps = lookahead ? TimesToFill(streaming_->vectors_per_trip, vectors_)
+                                : StepsPerTrip(abreast * vectors_);
     const auto add_one_step = [&](Reg step, bool starts_trip) {
       if (lookahead && starts_trip) lookahead->Fetch(step - block.first_step, steps);
       std::vector<Reg> right;
@@ -204,6 +214,23 @@ class MatMulSchedule {
                                  first_panel * builder_.Index(width_));
         },
         blocks_.IsFirst(block));
+  }
+
+  // The epilogue is too brief to hide the wait for a large result. So as a panel's first block is
+  // summed, the same rows and columns of what it reads and writes are fetched.
+  void FetchForEpilogue(const Block& block, Reg panel, Reg begin, Reg end) {
+    if (TypicalValue(TripCount(axes_)) * SizeOf(dtype_) < kMinPrefetchedBytes) return;
+    const auto fetch = [&] {
+      writer_.Bind(column_.variable,
+                   (writer_.ValueOf(first_panel_) + panel) * builder_.Index(width_));
+      builder_.For(begin, end, 1, [&](Reg row) {
+        writer_.Bind(row_.variable, row);
+        FetchPartOfRow(writer_, epilogue_.formulas(), row_, column_, width_);
+      });
+    };
+    const Reg is_first = blocks_.IsFirst(block);
+    if (!is_first) return fetch();
+    builder_.If(is_first, fetch);
   }
 
   void WriteEpilogue() {
@@ -235,6 +262,7 @@ class MatMulSchedule {
   const int rows_;
   const int64_t panels_per_tile_;
   const int64_t tile_width_;
+  const std::optional<Streaming> streaming_;
   const Index index_;
   const Loops axes_;
   const Loop row_;

@@ -36,6 +36,7 @@ class WinogradSchedule {
         width_(panels_.dim(-1).constant()),
         vectors_(static_cast<int>(width_ / lanes_)),
         rows_(RowsPerRegisterTile(context.machine, vectors_)),
+        streaming_(StreamingOn(context.machine)),
         strip_width_(std::max<int64_t>(kStripWidth / width_, 1) * width_),
         index_(IndexOver(plan.outer, "out")),
         axes_(LoopsOver(index_, plan.outer)),
@@ -169,17 +170,18 @@ class WinogradSchedule {
     const Reg weights = At(writer_.MemoryOf(*panels_.node()),
                            (panel * Number(int64_t{span_} * span_) + point) * size);
     const int64_t step_bytes = width_ * SizeOf(kFloat);
-    const DepthBlocks blocks(writer_, {channel_}, step_bytes, /*streams=*/true);
+    const DepthBlocks blocks(writer_, {channel_}, step_bytes, streaming_);
     const auto multiply = [&](const DepthBlocks::Block& block, int height, Reg slot) {
       const Lookahead lookahead = {
           .next = At(weights, block.end_step * Number(width_)),
+          .sequences = streaming_.sequences,
           .steps = blocks.steps(),
           .step_bytes = step_bytes,
           .passes = Max((count_ + Number(rows_ - 1)) / Number(rows_), Number(1)),
           .pass = slot / Number(rows_)};
       const Reg inputs = InputLine(point, slot);
       RegisterTile sums(builder_, kFloat, {height, vectors_, lanes_});
-      const int steps = StepsPerTrip(vectors_);
+      const int steps = TimesToFill(streaming_.vectors_per_trip, vectors_);
       blocks.ForEachStep(block, steps, [&](Reg channel, bool starts_trip) {
         const std::vector<Reg> right = sums.LoadLine(At(weights, channel * Number(width_)));
         if (starts_trip) lookahead.Fetch(channel - block.first_step, steps);
@@ -287,6 +289,7 @@ class WinogradSchedule {
   // The size of a whole register tile.
   const int vectors_;
   const int rows_;
+  const Streaming streaming_;
   const int64_t strip_width_;
   const Index index_;
   const Loops axes_;
