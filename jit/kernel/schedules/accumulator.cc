@@ -84,8 +84,7 @@ Reg Accumulator::Total() { return builder_.Get(flushed_.value_or(partial_)); }
 Reg Accumulator::PerLane() { return builder_.Convert(Total(), dtype_); }
 
 Reg Accumulator::AcrossLanes(Share share) {
-  const Reg total =
-      CombineLanes(Total(), [&](Reg a, Reg b) { return EmitScalarOp(op_, a.dtype(), {a, b}); });
+  const Reg total = CombineLanes(Total(), [&](Reg a, Reg b) { return Combine(op_, a, b); });
   return builder_.Convert(share(op_, total), dtype_);
 }
 
